@@ -1,0 +1,133 @@
+// Package openai makes one streamed chat request and times it, and learns in a preflight what the server is.
+//
+// Reading a reply is the hot path of a replay. The clock is read once for each read from the socket, before
+// any parsing, and a chunk is parsed in place with no allocation.
+package openai
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"reprise/internal/secret"
+)
+
+// Options say how to reach a server. They hold secrets, and are never stored.
+type Options struct {
+	URL    *url.URL
+	Header http.Header
+	// Proxy is used only if set; the environment's is ignored, since a proxy may buffer streams.
+	Proxy   *url.URL
+	Secrets *secret.Set
+	// Dial replaces the network in tests.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+	FirstTokenTimeout, StallTimeout time.Duration
+}
+
+// Client talks to one server. It is safe for concurrent use.
+type Client struct {
+	opts       Options
+	root, chat *url.URL
+	api        *url.URL
+	// fresh is for the one retry, which must not meet another stale connection.
+	pooled, fresh *http.Transport
+
+	born       time.Time
+	lastOutput atomic.Int64 // nanoseconds after born
+	tokens     atomic.Int64
+}
+
+// idleTimeout is below the 5 s after which vLLM, SGLang and llama.cpp close a connection.
+const idleTimeout = 4 * time.Second
+
+// NewClient takes a base URL, with or without /v1 or /v1/chat/completions.
+func NewClient(opts Options) *Client {
+	c := &Client{opts: opts, born: time.Now()}
+	path := strings.TrimSuffix(opts.URL.Path, "/")
+	path, full := strings.CutSuffix(path, "/chat/completions")
+	if !full && !strings.HasSuffix(path, "/v1") {
+		path += "/v1"
+	}
+	at := func(path string) *url.URL {
+		return &url.URL{Scheme: opts.URL.Scheme, Host: opts.URL.Host, Path: path, RawQuery: opts.URL.RawQuery}
+	}
+	c.root, c.api, c.chat = at(strings.TrimSuffix(path, "/v1")+"/"), at(path), at(path+"/chat/completions")
+
+	c.opts.Header = opts.Header.Clone()
+	if c.opts.Header == nil {
+		c.opts.Header = http.Header{}
+	}
+	if user := opts.URL.User; user != nil {
+		password, _ := user.Password()
+		(&http.Request{Header: c.opts.Header}).SetBasicAuth(user.Username(), password)
+	}
+	c.pooled = NewTransport(opts)
+	c.fresh = c.pooled.Clone()
+	c.fresh.DisableKeepAlives = true
+	return c
+}
+
+// NewTransport returns HTTP/1.1 with no limit on connections. HTTP/2 would put all users on one, under the
+// server's cap on streams.
+func NewTransport(opts Options) *http.Transport {
+	dial := opts.Dial
+	if dial == nil {
+		// No TCP keep-alive probes: a busy server is judged by the request's own deadlines.
+		dial = (&net.Dialer{Timeout: time.Minute, KeepAlive: -1}).DialContext
+	}
+	t := &http.Transport{
+		Proxy:               http.ProxyURL(opts.Proxy),
+		MaxIdleConnsPerHost: 1 << 20,
+		IdleConnTimeout:     idleTimeout,
+		DisableCompression:  true,
+		Protocols:           new(http.Protocols),
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return bulkConn{conn}, nil
+		},
+	}
+	t.Protocols.SetHTTP1(true)
+	return t
+}
+
+// bulkConn sends bodies through a pooled buffer. net/http would allocate a smaller one for each request.
+type bulkConn struct{ net.Conn }
+
+var sendBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+func (c bulkConn) ReadFrom(body io.Reader) (int64, error) {
+	buf := sendBuffers.Get().(*[64 << 10]byte)
+	defer sendBuffers.Put(buf)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buf[:])
+}
+
+// Close closes idle connections.
+func (c *Client) Close() { c.pooled.CloseIdleConnections() }
+
+// Name is the server's URL without secrets.
+func (c *Client) Name() string { return secret.URL(c.opts.URL) }
+
+// Root is the URL that /metrics and /version are under.
+func (c *Client) Root() *url.URL { return c.root }
+
+// LastOutput is when the server last generated anything for any request.
+func (c *Client) LastOutput() time.Time { return c.born.Add(time.Duration(c.lastOutput.Load())) }
+
+// Tokens counts the output so far, for the progress line. It catches up as each request ends.
+func (c *Client) Tokens() int64 { return c.tokens.Load() }
+
+// NewRequest returns a request with the user's headers.
+func (c *Client) NewRequest(ctx context.Context, method string, target *url.URL) *http.Request {
+	req := &http.Request{Method: method, URL: target, Header: c.opts.Header.Clone(), Host: c.opts.Header.Get("Host")}
+	return req.WithContext(ctx)
+}

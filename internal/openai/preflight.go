@@ -1,0 +1,196 @@
+package openai
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"reprise/internal/prefix"
+	"reprise/internal/prompt"
+	"reprise/internal/record"
+)
+
+const (
+	lookupTimeout = 10 * time.Second
+	probeTimeout  = time.Minute
+	probeWords    = 16
+)
+
+// SimulatorOwner is what the built-in simulator gives as its models' owner.
+const SimulatorOwner = "reprise-sim"
+
+type model struct {
+	ID            string `json:"id"`
+	Owner         string `json:"owned_by"`
+	MaxModelLen   int    `json:"max_model_len"`
+	ContextWindow int    `json:"context_window"`
+	Meta          struct {
+		Context int `json:"n_ctx"`
+	} `json:"meta"`
+}
+
+// Preflight finds the model and its context limit, and with a few tiny requests what the chat template adds.
+// The salt keeps those from warming anything.
+func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns bool, salt uint64) (record.Server, error) {
+	m, err := c.findModel(ctx, envelope.Model)
+	if err != nil {
+		return record.Server{}, err
+	}
+	server := record.Server{Model: m.ID, Engine: c.opts.Secrets.Quote(m.Owner), ContextLimit: max(0, m.MaxModelLen, m.ContextWindow, m.Meta.Context)}
+	var version struct {
+		Version string `json:"version"`
+	}
+	if m.Owner == "vllm" || m.Owner == SimulatorOwner {
+		_, _ = c.getJSON(ctx, c.root.JoinPath("version"), &version) // good to record, not needed
+	} else if m.Owner == "sglang" {
+		_, _ = c.getJSON(ctx, c.root.JoinPath("server_info"), &version)
+	}
+	server.Version = c.opts.Secrets.Quote(version.Version)
+
+	envelope.Model, envelope.ContinuousUsage = m.ID, true
+	p := prober{Client: c, envelope: envelope, salt: salt}
+	first, err := p.overhead(ctx, false, 0, probeWords)
+	if refused, ok := errors.AsType[*refusal](err); ok && (refused.Status == http.StatusBadRequest || refused.Status == http.StatusUnprocessableEntity) {
+		p.envelope.ContinuousUsage = false
+		first, err = p.overhead(ctx, false, 0, probeWords)
+	}
+	if server.ContinuousUsage = p.envelope.ContinuousUsage; err != nil || !p.usage {
+		return server, err
+	}
+	const more = 4 * probeWords
+	second, err := p.overhead(ctx, false, 0, probeWords+more)
+	if err != nil {
+		return server, err
+	}
+	server.TokensPerWord = new(float64(more+second-first) / more)
+	server.Template.Request = max(0, first-(second-first)*probeWords/more)
+	if turns {
+		err = p.learnTurns(ctx, &server.Template, first == second)
+	}
+	return server, err
+}
+
+func (c *Client) findModel(ctx context.Context, name string) (model, error) {
+	var list struct {
+		Data []model `json:"data"`
+	}
+	status, err := c.getJSON(ctx, c.api.JoinPath("models"), &list)
+	switch {
+	case status == 0:
+		return model{}, fmt.Errorf("cannot reach the server at %s: %s; check --url and that the server is up", c.Name(), c.opts.Secrets.Quote(err.Error()))
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return model{}, c.keyError(status)
+	case status >= 500:
+		return model{}, fmt.Errorf("the server at %s is not ready (%s); wait until it has loaded", c.Name(), c.opts.Secrets.Quote(err.Error()))
+	case len(list.Data) == 0 && name == "":
+		return model{}, fmt.Errorf("the server at %s lists no model under %s/models (HTTP %d); check --url, or name one with --model", c.Name(), c.api.Path, status)
+	case len(list.Data) == 0:
+		return model{ID: name}, nil
+	}
+	if i := slices.IndexFunc(list.Data, func(m model) bool { return m.ID == name || name == "" }); i >= 0 {
+		return list.Data[i], nil
+	}
+	var names []string
+	for _, m := range list.Data {
+		names = append(names, m.ID)
+	}
+	return model{}, fmt.Errorf("the server at %s has no model %q; it serves %s. Correct --model or leave it out", c.Name(), name, c.opts.Secrets.Quote(strings.Join(names, ", ")))
+}
+
+func (c *Client) keyError(status int) error {
+	return fmt.Errorf("the server at %s refused the API key (HTTP %d); set the right one in OPENAI_API_KEY or with --api-key", c.Name(), status)
+}
+
+// getJSON returns the status, or 0 if no reply came.
+func (c *Client) getJSON(ctx context.Context, target *url.URL, into any) (int, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, lookupTimeout, fmt.Errorf("no answer in %v", lookupTimeout))
+	defer cancel()
+	resp, err := c.fresh.RoundTrip(c.NewRequest(ctx, http.MethodGet, target))
+	if err != nil {
+		return 0, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, 16<<20))
+	if err != nil {
+		return 0, err
+	}
+	if resp.StatusCode != http.StatusOK {
+		return resp.StatusCode, fmt.Errorf("HTTP %d: %s", resp.StatusCode, messageOf(body))
+	}
+	return resp.StatusCode, json.Unmarshal(body, into)
+}
+
+type prober struct {
+	*Client
+	envelope prompt.Envelope
+	salt     uint64
+	usage    bool
+}
+
+// refusal is a test request that failed.
+type refusal struct {
+	record.Request
+	server string
+}
+
+func (r *refusal) Error() string {
+	what, hint := string(r.Kind), "see the server's log"
+	if r.Status != 0 {
+		what = fmt.Sprintf("HTTP %d", r.Status)
+	}
+	switch text := strings.ToLower(r.Request.Error); {
+	case strings.Contains(text, "ignore_eos"):
+		hint = "--natural-stop leaves out ignore_eos"
+	case r.Status == http.StatusNotFound && strings.Contains(text, "model"):
+		hint = "it does not know the model, so check --model"
+	case r.Status == http.StatusNotFound:
+		hint = "check --url"
+	}
+	return fmt.Sprintf("the server at %s failed a small test request (%s: %s); %s", r.server, what, r.Request.Error, hint)
+}
+
+// overhead sends a probe, and returns the tokens that the server counted beyond its words.
+func (p *prober) overhead(ctx context.Context, system bool, exchanges, words int) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	p.salt = prefix.Mix(p.salt, 0)
+	body := prompt.NewBuilder(p.envelope, record.Template{}).Probe(p.salt, system, exchanges, words)
+	rec := record.Request{PlannedOutput: 2}
+	p.Chat(ctx, &Call{Body: body, Origin: time.Now(), InWindow: func(time.Time) bool { return false }}, &rec)
+	switch {
+	case rec.Status == http.StatusUnauthorized || rec.Status == http.StatusForbidden:
+		return 0, p.keyError(rec.Status)
+	case rec.Kind == record.KindInterrupted:
+		rec.Kind, rec.Error = record.KindFirstToken, fmt.Sprintf("no whole reply in %v", probeTimeout)
+		fallthrough
+	case rec.Outcome != record.OK:
+		return 0, &refusal{rec, p.Name()}
+	}
+	p.usage = rec.Usage
+	return rec.Input - body.Tokens, nil
+}
+
+// learnTurns measures what a system message and an exchange add, and checks that the sums hold.
+func (p *prober) learnTurns(ctx context.Context, t *record.Template, exact bool) error {
+	var overheads [3]int
+	for exchanges := range overheads {
+		var err error
+		if overheads[exchanges], err = p.overhead(ctx, true, exchanges, probeWords); err != nil {
+			return fmt.Errorf("%w. If its template has no system or assistant messages, use --layout flat", err)
+		}
+	}
+	t.System, t.Exchange = overheads[0]-t.Request, max(0, overheads[1]-overheads[0])
+	if exact && overheads[2] != overheads[1]+t.Exchange {
+		return fmt.Errorf("the chat template at %s adds %d tokens for the first exchange and %d for the second, so exact lengths are not possible; use --layout flat",
+			p.Name(), overheads[1]-overheads[0], overheads[2]-overheads[1])
+	}
+	return nil
+}

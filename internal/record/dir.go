@@ -1,0 +1,157 @@
+package record
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/renameio/v2"
+
+	"reprise/internal/textfile"
+)
+
+// The files of a run directory.
+const (
+	RunFile      = "run.json"
+	RequestsFile = "requests.jsonl"
+	BodiesFile   = "bodies.jsonl"
+	SummaryFile  = "summary.json"
+)
+
+const (
+	maxRunBytes  = 16 << 20
+	maxLineBytes = 1 << 20
+)
+
+// CheckFree returns an error unless a new run can go into dir.
+func CheckFree(dir string) error {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is a file; name a directory", dir)
+	}
+	for _, name := range []string{RunFile, RequestsFile, SummaryFile} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s already holds a run (%s); choose another directory or remove this one", dir, name)
+		}
+	}
+	return nil
+}
+
+// Marshal encodes a value as every JSON file and listing of ours is: indented, in a fixed order.
+func Marshal(value any) ([]byte, error) {
+	text, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	return append(text, '\n'), err
+}
+
+// WriteJSON replaces a file in one step, so that a reader or a kill never meets half of it.
+func WriteJSON(path string, value any) error {
+	text, err := Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encoding %s: %w", path, err)
+	}
+	return renameio.WriteFile(path, text, 0o666, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// ReadJSON reads a small JSON file into value.
+func ReadJSON(path string, value any) error {
+	text, err := textfile.ReadAll(path, maxRunBytes)
+	if err != nil {
+		return err
+	}
+	if len(text) > maxRunBytes {
+		return fmt.Errorf("%s: over %d MiB, the limit; reprise did not write this", path, maxRunBytes>>20)
+	}
+	if err := json.Unmarshal(text, value); err != nil {
+		return damaged(path, 1, text, err)
+	}
+	return nil
+}
+
+// ReadRun reads the run.json of a directory.
+func ReadRun(dir string) (*Run, error) {
+	path := filepath.Join(dir, RunFile)
+	// The version first: a later format may give the same names other types.
+	var version struct {
+		Schema int `json:"schema"`
+	}
+	switch err := ReadJSON(path, &version); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s holds no %s; give the --out directory of a run", dir, RunFile)
+	case err != nil:
+		return nil, err
+	case version.Schema > Schema:
+		return nil, fmt.Errorf("%s: schema: %d is newer than this release reads (%d); upgrade reprise", path, version.Schema, Schema)
+	case version.Schema < 1:
+		return nil, fmt.Errorf("%s: schema: missing; give the --out directory of a run", path)
+	}
+	var run Run
+	return &run, ReadJSON(path, &run)
+}
+
+// ReadRequests visits each record of a run. The record is reused between calls.
+func ReadRequests(dir string, visit func(*Request)) (torn bool, err error) {
+	return readLines(filepath.Join(dir, RequestsFile), func(r *Request) error {
+		switch {
+		case r.Outcome != OK && r.Outcome != Failed && r.Outcome != Cancelled:
+			return errors.New("outcome: must be ok, failed or cancelled")
+		case r.Phase != Warmup && r.Phase != Measure:
+			return errors.New("phase: must be warmup or measure")
+		}
+		visit(r)
+		return nil
+	})
+}
+
+// readLines reads JSON Lines. A kill can tear the last line, which is dropped; damage elsewhere is an error.
+func readLines[T any](path string, visit func(*T) error) (torn bool, err error) {
+	f, err := textfile.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	lines := bufio.NewReaderSize(f, maxLineBytes)
+	var value, zero T
+	for number := 1; ; number++ {
+		line, readErr := lines.ReadSlice('\n')
+		if readErr == bufio.ErrBufferFull {
+			return false, fmt.Errorf("%s: line %d: over %d MiB, the limit; remove this line", path, number, maxLineBytes>>20)
+		} else if readErr != nil && readErr != io.EOF {
+			return false, fmt.Errorf("%s: line %d: %w", path, number, readErr)
+		}
+		if len(bytes.TrimSpace(line)) > 0 {
+			value = zero
+			if err := json.Unmarshal(line, &value); err != nil {
+				_, syntax := errors.AsType[*jsontext.SyntacticError](err)
+				if syntax && readErr == io.EOF {
+					return true, nil
+				}
+				return false, damaged(path, number, bytes.TrimRight(line, "\r\n"), err)
+			}
+			if err := visit(&value); err != nil {
+				return false, fmt.Errorf("%s: line %d: %w; restore the file or remove this line", path, number, err)
+			}
+		}
+		if readErr == io.EOF {
+			return false, nil
+		}
+	}
+}
+
+// damaged words a decoding error for text that starts on the given line.
+func damaged(path string, line int, text []byte, err error) error {
+	var offset int64
+	what := err.Error()
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset, what = e.ByteOffset, fmt.Sprintf("invalid JSON: %v", e.Err)
+	} else if e, ok := errors.AsType[*json.SemanticError](err); ok {
+		offset, what = e.ByteOffset, e.JSONPointer.LastToken()+": not the kind of value that reprise wrote"
+	}
+	line += bytes.Count(text[:min(int(offset), len(text))], []byte{'\n'})
+	return fmt.Errorf("%s: line %d: %s; restore the file or mend this line", path, line, what)
+}

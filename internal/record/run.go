@@ -1,0 +1,95 @@
+// Package record defines the run directory, the only thing that passes from measuring to analysing.
+//
+// run.json says what was asked for and how far the run got. requests.jsonl gains a line as each request
+// ends. Everything else in the directory is derived, so a killed run loses only what was in flight.
+// Times are seconds since the run began unless a name ends in _ms, and what is unknown is null.
+package record
+
+import "time"
+
+// Schema is the version of the files that this release writes.
+const Schema = 1
+
+// Source says where a run's figures come from.
+type Source string
+
+const (
+	Measured  Source = "measured"
+	Simulated Source = "simulated"
+	Predicted Source = "predicted"
+	Imported  Source = "imported"
+)
+
+// State says how a run ended. One that was killed stays Running.
+type State string
+
+const (
+	Running     State = "running"
+	Complete    State = "complete"
+	Interrupted State = "interrupted"
+	Aborted     State = "aborted"
+)
+
+// Run is the content of run.json.
+type Run struct {
+	Schema   int               `json:"schema"`
+	Version  string            `json:"version"`
+	Source   Source            `json:"source"`
+	State    State             `json:"state"`
+	Reason   string            `json:"reason,omitzero"` // why it was aborted
+	Started  time.Time         `json:"started,omitzero"`
+	Labels   map[string]string `json:"labels"`
+	Salt     string            `json:"salt"`
+	Settings Settings          `json:"settings"`
+	Workload Workload          `json:"workload"`
+	Server   Server            `json:"server"`
+	Window   Window            `json:"window"`
+	Elapsed  float64           `json:"elapsed_s"`
+	// Skipped counts the requests that plays passed over in the measure phase.
+	Skipped      int      `json:"skipped"`
+	PeakInFlight int      `json:"peak_in_flight"`
+	CPUSeconds   *float64 `json:"client_cpu_s"`
+}
+
+// Window is the measured part of a run. An end that is not known yet is null.
+type Window struct {
+	Open  *float64 `json:"open_s"`
+	Close *float64 `json:"close_s"`
+}
+
+// Workload describes the traces as the run could use them.
+type Workload struct {
+	Fingerprint string `json:"fingerprint"`
+	Corpus      string `json:"corpus_digest"`
+	Traces      int    `json:"traces"`
+	Requests    int    `json:"requests"`
+	// ContextLimit is the one in force, from the flag or the server; 0 is none.
+	ContextLimit int `json:"context_limit"`
+	// OverLimit counts the requests of the corpus that exceed it.
+	OverLimit int `json:"requests_over_limit"`
+	// IdealHitRate is that of the requests that remain, each trace played once.
+	IdealHitRate *float64 `json:"ideal_hit_rate"`
+	// OpenLoop says that the recorded arrival times set the load, and not a number of users.
+	OpenLoop bool `json:"open_loop"`
+}
+
+// Server is what the preflight learned.
+type Server struct {
+	Model           string   `json:"model"`
+	Engine          string   `json:"engine,omitzero"`
+	Version         string   `json:"version,omitzero"`
+	ContextLimit    int      `json:"context_limit,omitzero"`
+	Template        Template `json:"template_tokens"`
+	TokensPerWord   *float64 `json:"tokens_per_word"`
+	ContinuousUsage bool     `json:"continuous_usage"`
+}
+
+// Template is the tokens that a chat template adds.
+type Template struct {
+	// Request is for one user message.
+	Request int `json:"request"`
+	// System is what a system message changes. It is negative where that replaces a default one.
+	System int `json:"system_message"`
+	// Exchange is for each further pair of an assistant and a user message.
+	Exchange int `json:"exchange"`
+}

@@ -1,0 +1,80 @@
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Timing modes.
+const (
+	TimingRecorded = "recorded"
+	TimingThink    = "think"
+	TimingNone     = "none"
+	TimingArrivals = "arrivals"
+)
+
+// Layouts of a prompt.
+const (
+	LayoutFlat  = "flat"
+	LayoutTurns = "turns"
+)
+
+// Settings is what a run was asked to do. It holds no secret.
+type Settings struct {
+	URLs    []string `json:"urls"`
+	Proxy   string   `json:"proxy,omitzero"`
+	Headers []string `json:"headers"` // names only
+	Traces  []string `json:"traces"`
+	GPUs    int      `json:"gpus,omitzero"`
+
+	Users int `json:"users"`
+	// Duration is the length of the window. With 0, each trace plays once.
+	Duration   float64    `json:"duration_s"`
+	Warmup     float64    `json:"warmup_s"`
+	Seed       uint64     `json:"seed"`
+	StartRange [2]float64 `json:"start_range"`
+	Timing     string     `json:"timing"`
+	MaxDelay   float64    `json:"max_delay_s"`
+	TimeScale  float64    `json:"time_scale"`
+
+	Layout        string         `json:"layout"`
+	SharedPrefix  float64        `json:"shared_prefix"`
+	Shrink        int            `json:"shrink"`
+	BlockSize     int            `json:"block_size,omitzero"`
+	MaxContext    int            `json:"max_context,omitzero"`
+	NaturalStop   bool           `json:"natural_stop"`
+	ExtraBody     jsontext.Value `json:"extra_body,omitzero"`
+	SessionHeader string         `json:"session_header,omitzero"`
+
+	FirstTokenTimeout float64 `json:"first_token_timeout_s"`
+	StallTimeout      float64 `json:"stall_timeout_s"`
+	Grace             float64 `json:"grace_s"`
+
+	SLOTTFT      float64 `json:"slo_ttft_s"`
+	SLOSpeed     float64 `json:"slo_speed"`
+	SLOShare     float64 `json:"slo_share"`
+	MaxErrorRate float64 `json:"max_error_rate"`
+}
+
+// Fingerprint covers the corpus and whatever changes what is sent or when, except users, duration and salt.
+// The context limit enters by what it removes, so two limits that remove the same are one workload.
+func (s Settings) Fingerprint(corpusDigest string, overLimit int) string {
+	extra := s.ExtraBody.Clone()
+	if extra.Canonicalize() != nil {
+		extra = jsontext.Value("{}")
+	}
+	if s.Timing == TimingNone {
+		s.TimeScale = 0
+	}
+	if s.Timing == TimingNone || s.Timing == TimingArrivals {
+		s.MaxDelay = 0
+	}
+	// The list holds only strings, numbers and valid JSON, so this cannot fail.
+	text, _ := json.Marshal([]any{corpusDigest, overLimit, s.Seed, s.StartRange, s.Timing, s.MaxDelay, s.TimeScale,
+		s.Layout, s.SharedPrefix, s.Shrink, s.NaturalStop, extra})
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,145 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Queue does its writing in a goroutine of its own. Adding never blocks, so a slow disk delays no request.
+type Queue[T any] struct {
+	write func([]T) error
+	wake  chan struct{}
+	done  chan struct{}
+
+	mu      sync.Mutex
+	waiting []T
+	err     error
+}
+
+// NewQueue starts a queue that hands whatever has gathered to write, until that fails.
+func NewQueue[T any](write func([]T) error) *Queue[T] {
+	q := &Queue[T]{write: write, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	go q.run()
+	return q
+}
+
+func (q *Queue[T]) run() {
+	defer close(q.done)
+	var batch []T
+	for range q.wake {
+		clear(batch)
+		q.mu.Lock()
+		batch, q.waiting = q.waiting, batch[:0]
+		q.mu.Unlock()
+		if len(batch) == 0 || q.Err() != nil {
+			continue
+		}
+		if err := q.write(batch); err != nil {
+			q.mu.Lock()
+			q.err = err
+			q.mu.Unlock()
+		}
+	}
+}
+
+// Add queues a value.
+func (q *Queue[T]) Add(value T) {
+	q.mu.Lock()
+	q.waiting = append(q.waiting, value)
+	q.mu.Unlock()
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Err is the error that stopped the writing, if any.
+func (q *Queue[T]) Err() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.err
+}
+
+// Close waits until everything is written.
+func (q *Queue[T]) Close() error {
+	close(q.wake)
+	<-q.done
+	return q.Err()
+}
+
+// Lines returns a function that appends values to w as JSON Lines, in one write of whole lines.
+func Lines[T any](w io.Writer) func([]T) error {
+	var buf bytes.Buffer
+	encoder := jsontext.NewEncoder(&buf, jsontext.AllowInvalidUTF8(true))
+	return func(values []T) error {
+		buf.Reset()
+		for i := range values {
+			if err := json.MarshalEncode(encoder, &values[i], json.Deterministic(true)); err != nil {
+				return err
+			}
+		}
+		_, err := w.Write(buf.Bytes())
+		return err
+	}
+}
+
+// Writer fills a new run directory.
+type Writer struct {
+	Dir      string
+	Requests *Queue[Request]
+	runs     *Queue[Run]
+	files    []*os.File
+}
+
+// Create starts a run directory. Of two runs that race for one, the second fails.
+func Create(dir string, run *Run) (*Writer, error) {
+	if err := errors.Join(CheckFree(dir), os.MkdirAll(dir, 0o777)); err != nil {
+		return nil, err
+	}
+	w := &Writer{Dir: dir}
+	requests, err := w.NewFile(RequestsFile)
+	if err != nil {
+		return nil, err
+	}
+	saveLast := func(runs []Run) error { return WriteJSON(filepath.Join(dir, RunFile), &runs[len(runs)-1]) }
+	if err := saveLast([]Run{*run}); err != nil {
+		return nil, errors.Join(err, requests.Close(), os.Remove(requests.Name()))
+	}
+	w.Requests, w.runs = NewQueue(Lines[Request](requests)), NewQueue(saveLast)
+	return w, nil
+}
+
+// NewFile adds a file to the directory. Close closes it.
+func (w *Writer) NewFile(name string) (*os.File, error) {
+	f, err := os.OpenFile(filepath.Join(w.Dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err == nil {
+		w.files = append(w.files, f)
+	}
+	return f, err
+}
+
+// Checkpoint saves run.json in the background, for the case that the run is killed.
+func (w *Writer) Checkpoint(run *Run) { w.runs.Add(*run) }
+
+// Err is the first error in writing, such as a full disk.
+func (w *Writer) Err() error { return errors.Join(w.Requests.Err(), w.runs.Err()) }
+
+// Close writes what is queued and then the final run.json, unless records were lost:
+// then the run must not look complete.
+func (w *Writer) Close(run *Run) error {
+	err := errors.Join(w.Requests.Close(), w.runs.Close())
+	for _, f := range w.files {
+		err = errors.Join(err, f.Sync(), f.Close())
+	}
+	if err != nil {
+		return err
+	}
+	return WriteJSON(filepath.Join(w.Dir, RunFile), run)
+}

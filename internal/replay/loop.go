@@ -1,0 +1,219 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"reprise/internal/openai"
+	"reprise/internal/prompt"
+	"reprise/internal/record"
+	"reprise/internal/schedule"
+)
+
+const (
+	// A run gives up when failures follow each other and nothing at all has come for a while. One burst, such as
+	// a lost worker or a quick restart, does not end it.
+	breakerFailures = 5
+	breakerSeconds  = 10
+
+	checkpointTicks = 5
+)
+
+type runner struct {
+	job                  *Job
+	salt                 uint64
+	clients              []*openai.Client
+	workload             *schedule.Workload
+	schedule             *schedule.Schedule
+	bodies, maskedBodies *prompt.Builder
+	run                  record.Run
+	files                *record.Writer
+	dump                 *record.Queue[*schedule.Send]
+
+	origin   time.Time
+	startCPU float64
+	// window is read by the requests' goroutines, for each chunk.
+	window   atomic.Pointer[[2]time.Duration]
+	results  chan *result
+	inFlight int
+	stop     context.CancelCauseFunc
+	stopped  bool
+
+	failures     int // in a row
+	failingSince float64
+	lastFailure  string
+	meter
+}
+
+type result struct {
+	send *schedule.Send
+	rec  record.Request
+	at   float64
+}
+
+func (r *runner) now() float64 { return time.Since(r.origin).Seconds() }
+
+func (r *runner) inWindow(at time.Time) bool {
+	w, since := r.window.Load(), at.Sub(r.origin)
+	return w[0] <= since && since < w[1]
+}
+
+// loop runs until the schedule is done or the run is stopped, and every request has its record.
+func (r *runner) loop(ctx context.Context) {
+	requests, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(nil)
+	r.stop, r.results = stop, make(chan *result, 1024)
+	r.origin, r.startCPU = time.Now(), cpuSeconds()
+	timer, ticker := time.NewTimer(0), time.NewTicker(time.Second)
+	defer timer.Stop()
+	defer ticker.Stop()
+
+	interrupted := ctx.Done()
+	for ticks := 0; ; {
+		now := r.now()
+		for !r.stopped {
+			send := r.schedule.Pop(now)
+			if send == nil {
+				break
+			}
+			r.launch(requests, send)
+		}
+		if r.inFlight == 0 && (r.stopped || r.schedule.Done(now)) {
+			r.halt(record.Complete, record.KindGrace)
+			r.takeStock()
+			return
+		}
+		timer.Reset(max(1, duration(r.nextWake(now)-r.now()))) // never 0, or rounding could keep time from moving on
+		select {
+		case res := <-r.results:
+			r.finish(res)
+		case <-timer.C:
+		case <-ticker.C:
+			ticks++
+			r.tick(ticks%checkpointTicks == 0)
+		case <-interrupted:
+			interrupted = nil
+			r.halt(record.Interrupted, record.KindInterrupted)
+		}
+	}
+}
+
+// nextWake is the next time at which something is to be done. It ends the grace period if that is now.
+func (r *runner) nextWake(now float64) float64 {
+	_, closes := r.schedule.Window()
+	end := closes + r.job.Settings.Grace
+	switch {
+	case r.stopped:
+	case now < closes:
+		return min(r.schedule.NextDue(), closes)
+	case now < end:
+		return end
+	default:
+		r.halt(record.Complete, record.KindGrace)
+	}
+	return math.Inf(1)
+}
+
+// halt sends nothing more and cancels what is in flight. The window ends here, if it has not already.
+func (r *runner) halt(state record.State, cause record.Kind) {
+	if r.stopped {
+		return
+	}
+	now := record.Round(r.now())
+	opens, closes := r.schedule.Window()
+	r.stopped, r.run.State = true, state
+	if now >= opens {
+		r.run.Window.Close = new(record.Round(min(closes, now)))
+	} else {
+		r.run.Window = record.Window{}
+	}
+	r.stop(openai.Cause(cause))
+}
+
+func (r *runner) launch(ctx context.Context, send *schedule.Send) {
+	r.inFlight++
+	r.run.PeakInFlight = max(r.run.PeakInFlight, r.inFlight)
+	if r.dump != nil {
+		r.dump.Add(send)
+	}
+	go func() {
+		res := &result{send: send, rec: send.Record()}
+		body := r.bodies.Build(send.Trace, send.Request, send.Prompt, send.Reply)
+		res.rec.PlannedInput, res.rec.Template, res.rec.Raised = body.Tokens, body.Template, body.Raised
+		// By user, so that each server keeps the same number of them.
+		res.rec.URL = send.User % len(r.clients)
+		call := &openai.Call{Body: body, Origin: r.origin, InWindow: r.inWindow}
+		if name := r.job.Settings.SessionHeader; name != "" {
+			call.HeaderName, call.HeaderValue = name, sessionID(r.salt, send.Play)
+		}
+		r.clients[res.rec.URL].Chat(ctx, call, &res.rec)
+		res.at = r.now()
+		r.results <- res
+	}()
+}
+
+func (r *runner) finish(res *result) {
+	r.inFlight--
+	r.files.Requests.Add(res.rec)
+	r.meter.add(&res.rec)
+	switch {
+	case res.rec.Outcome == record.OK || res.rec.Kind == record.KindOverflow:
+		r.failures = 0
+	case res.rec.Outcome == record.Failed:
+		if r.failures++; r.failures == 1 {
+			r.failingSince = res.at
+		}
+		r.lastFailure = res.rec.Error
+	}
+	if r.stopped {
+		return
+	}
+	r.schedule.End(res.send, res.at, res.rec.Kind)
+	if res.send.Priming && r.schedule.Priming() == 0 {
+		r.noteWindow()
+		r.files.Checkpoint(&r.run)
+	}
+}
+
+func (r *runner) noteWindow() {
+	opens, closes := r.schedule.Window()
+	r.window.Store(&[2]time.Duration{duration(opens), duration(closes)})
+	if !math.IsInf(opens, 1) {
+		r.run.Window.Open = new(record.Round(opens))
+	}
+	if !math.IsInf(closes, 1) {
+		r.run.Window.Close = new(record.Round(closes))
+	}
+}
+
+func (r *runner) takeStock() {
+	r.run.Elapsed, r.run.Skipped = record.Round(r.now()), r.schedule.Skipped()
+	r.run.CPUSeconds = new(record.Round(cpuSeconds() - r.startCPU))
+}
+
+func (r *runner) tick(checkpoint bool) {
+	if r.stopped {
+		return
+	}
+	r.job.Progress(r.status())
+	if checkpoint {
+		r.takeStock()
+		r.files.Checkpoint(&r.run)
+	}
+	quietSince := r.failingSince
+	for _, client := range r.clients {
+		quietSince = max(quietSince, client.LastOutput().Sub(r.origin).Seconds())
+	}
+	switch quiet := r.now() - quietSince; {
+	case r.files.Err() != nil || r.dump != nil && r.dump.Err() != nil:
+		r.run.Reason = "its files could not be written"
+	case r.failures >= breakerFailures && quiet >= breakerSeconds:
+		r.run.Reason = fmt.Sprintf("%d requests in a row failed and the server gave no output for %.0f s (%s)", r.failures, quiet, r.lastFailure)
+	default:
+		return
+	}
+	r.halt(record.Aborted, record.KindInterrupted)
+}

@@ -1,0 +1,196 @@
+// Package replay runs a schedule against real servers, on the wall clock.
+//
+// One goroutine owns the schedule and does nothing slow. Each request has a goroutine of its own, and files
+// are written by others, so that nothing but the server stands between a request's due time and its record.
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"reprise/internal/openai"
+	"reprise/internal/prefix"
+	"reprise/internal/prompt"
+	"reprise/internal/record"
+	"reprise/internal/schedule"
+	"reprise/internal/trace"
+)
+
+// Job is everything that a replay needs.
+type Job struct {
+	Settings record.Settings
+	Corpus   *trace.Corpus // already shrunk
+	Servers  []openai.Options
+	// Model is empty for the server's own.
+	Model string
+	// Extra is the extra body with its secrets, which Settings lacks.
+	Extra map[string]jsontext.Value
+	Salt  string
+
+	Out        string
+	DumpBodies bool
+	Labels     map[string]string
+	Version    string
+
+	// Ready is called once before the load starts, Note with remarks, and Progress every second.
+	Ready    func(*record.Run)
+	Note     func(string)
+	Progress func(Status)
+}
+
+// InputError is an error that other traces or settings would mend.
+type InputError struct{ error }
+
+// Run replays the job into its directory. It fails only if it could not run or not write: how the server
+// did, and an interruption, are in the records.
+func Run(ctx context.Context, job *Job) (*record.Run, error) {
+	r := &runner{job: job, salt: saltNumber(job.Salt)}
+	for _, opts := range job.Servers {
+		opts.FirstTokenTimeout, opts.StallTimeout = duration(job.Settings.FirstTokenTimeout), duration(job.Settings.StallTimeout)
+		client := openai.NewClient(opts)
+		defer client.Close()
+		r.clients = append(r.clients, client)
+	}
+	if err := r.prepare(ctx); err != nil {
+		return nil, err
+	}
+	job.Ready(&r.run)
+	if err := r.openFiles(); err != nil {
+		return nil, fmt.Errorf("cannot write the run to %s: %w", job.Out, err)
+	}
+	r.loop(ctx)
+	if err := r.closeFiles(); err != nil {
+		return nil, fmt.Errorf("cannot write the run to %s: %w; what was written before can be read with `reprise report`", job.Out, err)
+	}
+	return &r.run, nil
+}
+
+func (r *runner) prepare(ctx context.Context) error {
+	set := &r.job.Settings
+	compile := func(limit int) (err error) {
+		if r.workload, err = schedule.NewWorkload(r.job.Corpus, *set, limit); err != nil {
+			return InputError{err}
+		}
+		return checkDescriptors(r.workload.Connections())
+	}
+	// What needs no server fails before one is called.
+	if set.MaxContext > 0 {
+		if err := compile(set.MaxContext); err != nil {
+			return err
+		}
+	}
+	envelope := prompt.Envelope{Model: r.job.Model, NaturalStop: set.NaturalStop, Extra: r.job.Extra}
+	server, err := r.preflight(ctx, envelope)
+	if err != nil {
+		return err
+	}
+	if set.MaxContext == 0 {
+		if err := compile(server.ContextLimit); err != nil {
+			return err
+		}
+	}
+	r.remark(&server)
+
+	envelope.Model, envelope.ContinuousUsage = server.Model, server.ContinuousUsage
+	r.bodies = prompt.NewBuilder(envelope, server.Template)
+	if set.Layout == record.LayoutTurns {
+		r.bodies.UseTurns(r.job.Corpus)
+	}
+	envelope.Extra, _ = prompt.ParseExtra(set.ExtraBody) // the same fields, masked
+	r.maskedBodies = r.bodies.With(envelope)
+
+	r.run = record.Run{
+		Schema: record.Schema, Version: r.job.Version, Source: record.Measured, State: record.Running,
+		Labels: r.job.Labels, Salt: r.job.Salt, Settings: *set, Workload: r.workload.Workload, Server: server,
+	}
+	if server.Engine == openai.SimulatorOwner {
+		r.run.Source = record.Simulated
+	}
+	return nil
+}
+
+// preflight returns what holds for all servers. They must be alike, since they get the same bodies.
+func (r *runner) preflight(ctx context.Context, envelope prompt.Envelope) (all record.Server, err error) {
+	for i, client := range r.clients {
+		one, err := client.Preflight(ctx, envelope, r.job.Settings.Layout == record.LayoutTurns, prefix.Mix(r.salt, 0))
+		switch {
+		case ctx.Err() != nil:
+			return all, ctx.Err()
+		case err != nil:
+			return all, err
+		case i == 0:
+			all, envelope.Model = one, one.Model
+		case one.Template != all.Template || (one.Engine == openai.SimulatorOwner) != (all.Engine == openai.SimulatorOwner):
+			return all, fmt.Errorf("the servers at %s and %s differ in their chat template or kind; replay against them one at a time", r.clients[0].Name(), client.Name())
+		}
+		all.ContinuousUsage = all.ContinuousUsage && one.ContinuousUsage
+		if one.ContextLimit > 0 && (all.ContextLimit == 0 || one.ContextLimit < all.ContextLimit) {
+			all.ContextLimit = one.ContextLimit
+		}
+	}
+	return all, nil
+}
+
+// remark says before the run what would otherwise show only in its verdict.
+func (r *runner) remark(server *record.Server) {
+	note := func(format string, args ...any) { r.job.Note(fmt.Sprintf(format, args...)) }
+	set := &r.job.Settings
+	if server.TokensPerWord == nil {
+		note("the server reports no usage, so prompt lengths can be neither corrected nor checked")
+	} else if *server.TokensPerWord != 1 {
+		note("the server counts %.2f tokens a word, not 1, so prompt lengths will be off and the run invalid", *server.TokensPerWord)
+	}
+	if server.ContextLimit > 0 && set.MaxContext > server.ContextLimit {
+		note("--max-context %d is above the server's limit of %d, so longer requests will fail", set.MaxContext, server.ContextLimit)
+	}
+	if set.Timing == record.TimingArrivals && set.Duration == 0 {
+		note("at the recorded times, the last request comes after %v; --time-scale or --duration shortens that", duration(r.workload.LastArrival()).Round(time.Second))
+	}
+}
+
+func (r *runner) openFiles() (err error) {
+	r.run.Started = time.Now().UTC().Truncate(time.Millisecond)
+	r.schedule = schedule.New(r.workload, r.salt)
+	r.noteWindow()
+	if r.files, err = record.Create(r.job.Out, &r.run); err != nil || !r.job.DumpBodies {
+		return err
+	}
+	file, err := r.files.NewFile(record.BodiesFile)
+	if err != nil {
+		return errors.Join(err, r.files.Close(&r.run))
+	}
+	r.dump = record.NewQueue(dumpTo(file, r.maskedBodies))
+	return nil
+}
+
+func (r *runner) closeFiles() error {
+	var err error
+	if r.dump != nil {
+		err = r.dump.Close()
+	}
+	return errors.Join(err, r.files.Close(&r.run))
+}
+
+// saltNumber lets a salt be any text.
+func saltNumber(text string) (salt uint64) {
+	for _, b := range []byte(text) {
+		salt = prefix.Mix(salt, uint64(b))
+	}
+	return salt
+}
+
+// sessionID is the play's id for a router. With the salt, it is new in each run.
+func sessionID(salt uint64, play int) string {
+	return strconv.FormatUint(salt>>32, 16) + "-" + strconv.Itoa(play)
+}
+
+// duration converts seconds. It stops at ten years, short of overflow.
+func duration(seconds float64) time.Duration {
+	return time.Duration(math.Round(min(seconds, 3e8) * float64(time.Second)))
+}

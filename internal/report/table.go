@@ -1,0 +1,196 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"reprise/internal/record"
+	"reprise/internal/summary"
+	"reprise/internal/trace/stats"
+)
+
+// Intro says what a run is about to do.
+func Intro(run *record.Run) []string {
+	set, w := &run.Settings, &run.Workload
+	limit := "no context limit known"
+	if w.ContextLimit > 0 {
+		limit = "context limit " + Count(w.ContextLimit)
+	}
+	server := fmt.Sprintf("Server   %s at %s, %s, template %d tokens", run.Server.Model, strings.Join(set.URLs, ", "), limit, run.Server.Template.Request)
+	if set.Proxy != "" {
+		server += ", through " + set.Proxy
+	}
+	if run.Source == record.Simulated {
+		server += " (simulated)"
+	}
+	traces := fmt.Sprintf("Traces   %s, %s", Plural(w.Traces, "trace"), Plural(w.Requests, "request"))
+	if w.OverLimit > 0 {
+		traces += fmt.Sprintf("; %s (%s) exceed the context limit and are skipped", Count(w.OverLimit), Percent(float64(w.OverLimit)/float64(w.Requests)))
+	}
+	traces += "; ideal hit rate " + show(w.IdealHitRate, Percent)
+	load := "Load     " + Plural(set.Users, "user") + ", timing " + set.Timing
+	if w.OpenLoop {
+		load = "Load     open loop at the recorded arrival times (--users has no effect; --timing none would use it)"
+	}
+	if set.Duration > 0 {
+		load += fmt.Sprintf(", %s measured after %s of warm-up", Clock(set.Duration), Clock(set.Warmup))
+	} else {
+		load += ", each trace once"
+	}
+	return []string{server, traces, load}
+}
+
+// page is text in rows with a heading in the margin.
+type page struct{ strings.Builder }
+
+func (p *page) row(heading, format string, args ...any) {
+	const margin = "            "
+	fmt.Fprintf(p, "%-*s%s\n", len(margin), heading, wrap(plain(fmt.Sprintf(format, args...)), 88, margin))
+}
+
+// Table writes a run's result to be taken in at a glance.
+func Table(w io.Writer, s *summary.Summary, dir string) error {
+	var p page
+	p.WriteString("\n")
+	if note := sourceNote(s.Source); note != "" {
+		p.WriteString(note + "\n\n")
+	}
+	load := "open loop"
+	if s.Users != nil {
+		load = Plural(*s.Users, "user")
+	}
+	p.row("Run", "%s, %s, %s window", s.Model, load, Clock(s.Window))
+	p.row("Verdict", "%s", verdictText(s))
+	p.WriteString("\n")
+	p.throughput(s)
+	p.WriteString("\n")
+	p.latencies(s)
+	p.WriteString("\n")
+	p.details(s)
+	if len(s.Verdict.Findings) > 0 {
+		p.WriteString("\n")
+	}
+	for _, f := range s.Verdict.Findings {
+		heading := string(f.Severity)
+		if f.Severity == summary.Invalid {
+			heading = "INVALID"
+		}
+		p.row(heading, "%s [%s]", f.Message, f.Code)
+	}
+	fmt.Fprintf(&p, "\n%-12s%s\n", "Files", plain(dir))
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func verdictText(s *summary.Summary) string {
+	text := "valid"
+	if !s.Verdict.Valid {
+		text = "INVALID, do not use these figures"
+	}
+	if s.Verdict.Partial {
+		text += "; PARTIAL"
+	}
+	met := "SLO met"
+	if !s.SLO.Met {
+		met = "SLO missed"
+	}
+	return fmt.Sprintf("%s; %s: %s good, %g%% needed (TTFT %g s, %g tokens/s)", text, met, show(s.SLO.GoodShare, Percent), 100*s.SLO.Share, s.SLO.TTFT, s.SLO.Speed)
+}
+
+func (p *page) throughput(s *summary.Summary) {
+	rates, path, unit := &s.Throughput.Rates, "throughput", "tokens/s"
+	if s.PerGPU != nil {
+		rates, path, unit = s.PerGPU, "per_gpu", "tokens/s per GPU"
+	}
+	headline := show(rates.Output, Number) + " " + unit
+	if in := s.Intervals[path+".output"]; in != nil {
+		headline += fmt.Sprintf(" (95%%: %s to %s)", Number(in[0]), Number(in[1]))
+	}
+	if s.PerGPU != nil {
+		headline += fmt.Sprintf(", %s on %s", show(s.Throughput.Output, Number), Plural(*s.GPUs, "GPU"))
+	} else {
+		headline += "; --gpus gives it per GPU"
+	}
+	p.row("Output", "%s", headline)
+	p.row("Input", "%s uncached %s; %s with cached input and output", show(rates.UncachedInput, Number), unit, show(rates.Total, Number))
+	cache := fmt.Sprintf("%s hit rate, of an ideal %s", show(s.Cache.HitRate, Percent), show(s.Cache.IdealHitRate, Percent))
+	if s.Cache.HitRate == nil {
+		cache = "hit rate not reported; ideal " + show(s.Cache.IdealHitRate, Percent)
+	}
+	if s.Cache.GPUHitRate != nil && s.Cache.OffloadHitRate != nil {
+		cache += fmt.Sprintf(" (GPU %s, offload %s)", Percent(*s.Cache.GPUHitRate), Percent(*s.Cache.OffloadHitRate))
+	}
+	p.row("Cache", "%s", cache)
+}
+
+func (p *page) latencies(s *summary.Summary) {
+	names := []string{"p50", "p90", "p99", "max"}
+	line := func(heading string, cell func(name string) string) {
+		fmt.Fprintf(p, "%-12s", heading)
+		for _, name := range names {
+			fmt.Fprintf(p, "%12s", cell(name))
+		}
+		p.WriteString("\n")
+	}
+	latency := func(d *summary.Distribution) func(string) string {
+		return func(name string) string {
+			if slices.Contains(d.LowerBounds, name) {
+				return ">=" + show(d.At(name), Latency)
+			}
+			return show(d.At(name), Latency)
+		}
+	}
+	line("", func(name string) string { return name })
+	line("TTFT", latency(&s.TTFT))
+	line("TPOT", latency(&s.TPOT))
+	line("End to end", latency(&s.E2E))
+	names = names[:3]
+	line("Tokens/s", func(name string) string { return show(s.Interactivity[name], Number) })
+}
+
+func (p *page) details(s *summary.Summary) {
+	n := s.Requests
+	requests := fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped", Count(n.OK), Count(n.Failed), Count(n.Cancelled), Count(n.Skipped))
+	if n.Retried > 0 {
+		requests += fmt.Sprintf(", %s retried", Count(n.Retried))
+	}
+	p.row("Requests", "%s; %s a second", requests, show(s.Throughput.Requests, Number))
+	p.row("Workload", "%s", workloadText(&s.Workload))
+	if lag := s.Client.SendLag.P99; lag != nil && s.Client.CPUShare != nil {
+		p.row("Client", "send lag %s at p99, %s of a core, up to %s in flight", Latency(*lag), Percent(*s.Client.CPUShare), Count(s.Client.PeakInFlight))
+	}
+}
+
+// workloadText says what a user stands for.
+func workloadText(w *summary.Workload) string {
+	text := "no gaps"
+	if w.Timing == record.TimingArrivals {
+		text = "recorded arrival times"
+	} else if w.Timing != record.TimingNone && w.MaxDelay != nil {
+		text = fmt.Sprintf("gaps capped at %g s", *w.MaxDelay)
+	}
+	if w.TimeScale != 1 && w.Timing != record.TimingNone {
+		text += fmt.Sprintf(" and scaled by %g", w.TimeScale)
+	}
+	if w.Shrink > 1 {
+		text += fmt.Sprintf(", lengths divided by %d", w.Shrink)
+	}
+	text += ", " + show(w.SkippedShare, Percent) + " of requests too long"
+	if w.ActiveShare != nil {
+		text += ", a user is active " + Percent(*w.ActiveShare) + " of the time"
+	}
+	return text
+}
+
+// Traces writes the totals of a corpus.
+func Traces(w io.Writer, t stats.Totals) error {
+	var p page
+	p.row("Traces", "%s, with %s and %s", Count(t.Traces), Plural(t.Requests, "request"), Plural(t.Subagents, "subagent"))
+	p.row("Input", "%s tokens; the longest prompt has %s", Count(t.InputTokens), Count(t.MaxInputTokens))
+	p.row("Output", "%s tokens", Count(t.OutputTokens))
+	p.row("Reusable", "%s tokens, an ideal hit rate of %s", Count(t.IdealCachedTokens), show(t.IdealHitRate, Percent))
+	_, err := io.WriteString(w, p.String())
+	return err
+}

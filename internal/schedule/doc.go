@@ -1,0 +1,12 @@
+// Package schedule decides who sends what, and when. It reads no clock and does no I/O: a driver asks for the
+// requests that are due, reports each one's end, and passes the time, in seconds since the run began.
+//
+// Each trace becomes a script (script.go): its requests, what each waits for, and the gap after that.
+// A play (play.go) is one pass through a script with a salt of its own. Schedule hands plays to users and
+// keeps the window.
+//
+// These hold for any order of outcomes:
+//   - Conservation: each step of a play is sent or skipped, once.
+//   - Causality: nothing is due before all that it waits for has ended.
+//   - Determinism: a user's traces and start points depend on the seed and its number alone.
+package schedule

@@ -1,0 +1,271 @@
+package summary
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"reprise/internal/record"
+)
+
+// Builder gathers the records of one run.
+type Builder struct {
+	run *record.Run
+	// open and close are the window as planned. A run that stopped early has no record past its real end.
+	open, close float64
+	lastEnd     float64
+	torn        bool
+
+	requests                        Requests
+	ttft, firstText, tpot, e2e, lag samples
+	users                           []*user
+	userIndex                       map[int]int32
+	evidence
+}
+
+// user holds one user's sums. Every figure with an interval is a ratio of such sums.
+type user struct {
+	id   int
+	sums [columns]float64
+	busy []span
+}
+
+type span struct{ from, to float64 }
+
+// Columns of a user's sums.
+const (
+	one = iota
+	// Inside the window, of any request:
+	ended
+	endedGood
+	inputRate
+	outputRate
+	totalRate
+	reportedInput // of requests whose cached tokens the server may have reported
+	reportedUncached
+	// Of the requests sent in the window:
+	judged
+	good
+	input
+	output
+	cached
+	ideal
+	countedInput // by the server
+	columns
+)
+
+// NewBuilder starts the summary of a run.
+func NewBuilder(run *record.Run) *Builder {
+	b := &Builder{run: run, open: or(run.Window.Open, math.Inf(1)), close: or(run.Window.Close, math.Inf(1)), userIndex: map[int]int32{}}
+	b.requests.Kinds, b.servers = map[record.Kind]int{}, map[int]*server{}
+	// A user who spent the whole window thinking is a user too.
+	if !run.Workload.OpenLoop && run.Settings.Duration > 0 {
+		for id := range min(run.Settings.Users, MaxUsers) {
+			b.user(id)
+		}
+	}
+	return b
+}
+
+// MaxUsers is the most users that a run may have.
+const MaxUsers = 100_000
+
+func (b *Builder) user(id int) (*user, int32) {
+	i, ok := b.userIndex[id]
+	if !ok {
+		i = int32(len(b.users))
+		b.userIndex[id] = i
+		b.users = append(b.users, &user{id: id, sums: [columns]float64{one: 1}})
+	}
+	return b.users[i], i
+}
+
+func (b *Builder) inWindow(at float64) bool {
+	const rounding = 2e-6
+	return b.open <= at && at <= b.close+rounding
+}
+
+// Add takes in one record.
+func (b *Builder) Add(r *record.Request) {
+	b.lastEnd = max(b.lastEnd, r.End())
+	b.evidence.add(r, b)
+	if r.Phase != record.Measure && (r.End() < b.open || r.Start > b.close) {
+		return
+	}
+	u, i := b.user(r.User)
+	u.busy = append(u.busy, span{max(r.Start, b.open), min(r.End(), b.close)})
+	b.addThroughput(r, &u.sums)
+	if r.Phase == record.Measure {
+		b.addOutcome(r, &u.sums)
+		b.addLatency(r, i)
+	}
+}
+
+func (b *Builder) addThroughput(r *record.Request, sums *[columns]float64) {
+	sums[outputRate] += r.WindowOutput
+	sums[totalRate] += r.WindowOutput
+	if r.TTFT != nil && b.inWindow(r.Start+*r.TTFT/1000) {
+		sums[inputRate] += float64(r.Input)
+		sums[totalRate] += float64(r.Input)
+		if r.Cached != nil || r.Outcome == record.OK && r.Usage {
+			sums[reportedInput] += float64(r.Input)
+			sums[reportedUncached] += float64(r.Input - cachedOf(r))
+		}
+	}
+	if r.Outcome == record.OK && b.inWindow(r.End()) {
+		sums[ended]++
+		if !b.tooSlow(r) {
+			sums[endedGood]++
+		}
+	}
+}
+
+// cachedOf reads no count as no hit, as SGLang 0.5 means it. If no request has one, the rate is null instead.
+func cachedOf(r *record.Request) int {
+	if r.Cached == nil {
+		return 0
+	}
+	return *r.Cached
+}
+
+func (b *Builder) slowStart(r *record.Request) bool {
+	return or(r.TTFT, r.E2E) > b.run.Settings.SLOTTFT*1000
+}
+
+func (b *Builder) tooSlow(r *record.Request) bool {
+	speed := b.run.Settings.SLOSpeed
+	if r.Outcome == record.Cancelled && r.TTFT != nil && (r.E2E-*r.TTFT)*speed > 1000*float64(r.PlannedOutput) {
+		return true // it has used up the time for its whole reply
+	}
+	return b.slowStart(r) || or(r.TPOT, 0)*speed > 1000
+}
+
+func (b *Builder) addOutcome(r *record.Request, sums *[columns]float64) {
+	count := &b.requests
+	count.Sent++
+	if r.Kind != "" {
+		count.Kinds[r.Kind]++
+	}
+	if r.Retried {
+		count.Retried++
+	}
+	if r.Raised {
+		count.Raised++
+	}
+	if r.Outcome != record.Cancelled || b.tooSlow(r) {
+		sums[judged]++
+	}
+	switch r.Outcome {
+	case record.Failed:
+		count.Failed++
+	case record.Cancelled:
+		count.Cancelled++
+	case record.OK:
+		count.OK++
+		if !b.tooSlow(r) {
+			sums[good]++
+		}
+		sums[input] += float64(r.Input)
+		sums[output] += float64(r.Output)
+		sums[ideal] += float64(r.IdealCached)
+		if r.Usage || r.Cached != nil {
+			sums[countedInput] += float64(r.Input)
+			sums[cached] += float64(cachedOf(r))
+		}
+	}
+}
+
+func (b *Builder) addLatency(r *record.Request, user int32) {
+	b.lag = append(b.lag, sample{value: record.Millis(r.Start - r.Due)})
+	if r.Outcome == record.Failed {
+		return
+	}
+	// Leaving out the cancelled would remove the slowest, just when the server is overloaded.
+	b.ttft = append(b.ttft, sample{or(r.TTFT, r.E2E), user, r.TTFT == nil})
+	b.e2e = append(b.e2e, sample{r.E2E, user, r.Outcome == record.Cancelled})
+	if r.TPOT != nil {
+		b.tpot = append(b.tpot, sample{value: *r.TPOT, user: user})
+	}
+	if r.FirstText != nil {
+		b.firstText = append(b.firstText, sample{value: *r.FirstText})
+	}
+}
+
+// Summary ends the gathering.
+func (b *Builder) Summary() *Summary {
+	run, set := b.run, &b.run.Settings
+	if run.State == record.Running || math.IsInf(b.close, 1) {
+		b.close = min(b.close, max(run.Elapsed, b.lastEnd))
+	}
+	s := &Summary{
+		Schema: record.Schema, Source: run.Source, Model: run.Server.Model, Labels: run.Labels,
+		Window: record.Round(max(0, b.close-b.open)), Requests: b.requests,
+		TTFT: b.ttft.describe(), FirstText: b.firstText.describe(), TPOT: b.tpot.describe(), E2E: b.e2e.describe(),
+		Interactivity: map[string]*float64{},
+	}
+	s.Requests.Skipped = run.Skipped
+	for _, name := range Percentiles {
+		s.Interactivity[name] = ratio(1000, or(s.TPOT.At(name), 0))
+	}
+	var total [columns]float64
+	for _, u := range b.users {
+		for i, v := range u.sums {
+			total[i] += v
+		}
+	}
+	s.Tokens = Tokens{Input: int64(total[input]), Output: int64(total[output]), IdealCached: int64(total[ideal])}
+	s.Cache.IdealHitRate = ratio(total[ideal], total[input])
+	if b.cacheReported {
+		s.Tokens.Cached, s.Cache.HitRate = new(int64(total[cached])), ratio(total[cached], total[countedInput])
+	}
+	s.Throughput.Rates = b.rates(&total, s.Window)
+	if set.GPUs > 0 {
+		s.GPUs, s.PerGPU = &set.GPUs, new(b.rates(&total, s.Window*float64(set.GPUs)))
+		s.Throughput.PerGPU = s.PerGPU
+	}
+	s.SLO = SLO{TTFT: set.SLOTTFT, Speed: set.SLOSpeed, Share: set.SLOShare, GoodShare: ratio(total[good], total[judged])}
+	s.SLO.Met = s.Requests.OK > 0 && *s.SLO.GoodShare >= set.SLOShare
+
+	lag := b.lag.describe()
+	s.Client.SendLag.P50, s.Client.SendLag.P99, s.Client.SendLag.Max = lag.P50, lag.P99, lag.Max
+	if s.Client.PeakInFlight = run.PeakInFlight; run.CPUSeconds != nil {
+		s.Client.CPUShare = ratio(*run.CPUSeconds, run.Elapsed)
+	}
+	b.describeWorkload(s)
+	s.Intervals = b.intervals(s)
+	s.Verdict = b.judge(s)
+	return s
+}
+
+func (b *Builder) rates(total *[columns]float64, seconds float64) Rates {
+	r := Rates{
+		Requests: ratio(total[ended], seconds), GoodRequests: ratio(total[endedGood], seconds),
+		Input: ratio(total[inputRate], seconds), Output: ratio(total[outputRate], seconds), Total: ratio(total[totalRate], seconds),
+	}
+	if b.cacheReported {
+		// A request that was cut off never got its count, and is taken to be like the others.
+		r.UncachedInput = ratio(total[reportedUncached]*or(ratio(total[inputRate], total[reportedInput]), 0), seconds)
+	}
+	return r
+}
+
+func (b *Builder) describeWorkload(s *Summary) {
+	w, set := &b.run.Workload, &b.run.Settings
+	s.Workload = Workload{Fingerprint: w.Fingerprint, Timing: set.Timing, TimeScale: set.TimeScale, Shrink: set.Shrink, SkippedShare: ratio(w.OverLimit, w.Requests)}
+	if set.Timing != record.TimingArrivals {
+		s.Workload.MaxDelay = &set.MaxDelay
+	}
+	if w.OpenLoop {
+		return
+	}
+	busy := 0.0
+	for _, u := range b.users {
+		slices.SortFunc(u.busy, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+		reach := 0.0
+		for _, v := range u.busy {
+			busy += max(0, v.to-max(v.from, reach))
+			reach = max(reach, v.to)
+		}
+	}
+	s.Users, s.Workload.ActiveShare = &set.Users, ratio(busy, float64(set.Users)*s.Window)
+}

@@ -1,0 +1,85 @@
+package summary
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Distribution has exact percentiles, with linear interpolation.
+type Distribution struct {
+	N    int      `json:"n"`
+	Mean *float64 `json:"mean"`
+	P50  *float64 `json:"p50"`
+	P75  *float64 `json:"p75"`
+	P90  *float64 `json:"p90"`
+	P95  *float64 `json:"p95"`
+	P99  *float64 `json:"p99"`
+	P999 *float64 `json:"p999"`
+	Max  *float64 `json:"max"`
+	// LowerBounds names the figures that a cancelled request's wait touches: the truth is at least as large.
+	LowerBounds []string `json:"lower_bounds"`
+}
+
+// Percentiles are the names that At knows, in rising order.
+var Percentiles = []string{"p50", "p75", "p90", "p95", "p99", "p999"}
+
+var levels = map[string]float64{"p50": .5, "p75": .75, "p90": .9, "p95": .95, "p99": .99, "p999": .999, "max": 1}
+
+func (d *Distribution) fields() map[string]**float64 {
+	return map[string]**float64{"mean": &d.Mean, "p50": &d.P50, "p75": &d.P75, "p90": &d.P90, "p95": &d.P95, "p99": &d.P99, "p999": &d.P999, "max": &d.Max}
+}
+
+// At returns a figure by its name.
+func (d *Distribution) At(name string) *float64 { return *d.fields()[name] }
+
+type sample struct {
+	value float64
+	user  int32
+	// cut says that the request was cancelled before the value was reached.
+	cut bool
+}
+
+type samples []sample
+
+// describe sorts the samples.
+func (s samples) describe() Distribution {
+	d := Distribution{N: len(s)}
+	if len(s) == 0 {
+		return d
+	}
+	slices.SortFunc(s, func(a, b sample) int { return cmp.Compare(a.value, b.value) })
+	sum := 0.0
+	for _, v := range s {
+		sum += v.value
+	}
+	d.Mean = ratio(sum, len(s))
+	firstCut := slices.IndexFunc(s, func(v sample) bool { return v.cut })
+	if firstCut >= 0 {
+		d.LowerBounds = []string{"mean"}
+	}
+	fields := d.fields()
+	for _, name := range append(slices.Clone(Percentiles), "max") {
+		*fields[name] = new(s.quantile(levels[name]))
+		if firstCut >= 0 && s[firstCut].value <= s[int(math.Ceil(levels[name]*float64(len(s)-1)))].value {
+			d.LowerBounds = append(d.LowerBounds, name)
+		}
+	}
+	return d
+}
+
+// quantile needs sorted samples.
+func (s samples) quantile(level float64) float64 {
+	whole, part := math.Modf(min(max(level, 0), 1) * float64(len(s)-1))
+	below, above := s[int(whole)].value, s[min(int(whole)+1, len(s)-1)].value
+	return below + (above-below)*part
+}
+
+// Describe summarises plain values.
+func Describe(values []float64) Distribution {
+	s := make(samples, len(values))
+	for i, v := range values {
+		s[i].value = v
+	}
+	return s.describe()
+}

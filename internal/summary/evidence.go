@@ -1,0 +1,123 @@
+package summary
+
+import (
+	"math"
+
+	"reprise/internal/prompt"
+	"reprise/internal/record"
+)
+
+// evidence is what the verdict needs beyond the summary's figures.
+type evidence struct {
+	// Over all requests, warm-up included:
+	cacheReported          bool
+	hits, possibleHits     int64
+	hitsOverPrompt         int
+	failedPrimings         int
+	firstError             map[record.Kind]string
+	servers                map[int]*server
+	plannedInput, inputOff int64
+
+	// Over those sent in the window:
+	noUsage, hidden, silent    int
+	slowStarts, neverStarted   int
+	plannedOutput, short, long int64
+	halves                     [2]half
+}
+
+// server is the timeline of one URL.
+type server struct {
+	lastOutput  float64
+	longestTTFT float64
+	// waitingSince and waitedUntil cover the requests that were in flight at the end.
+	waitingSince, waitedUntil float64
+}
+
+// half is the first or second half of the window.
+type half struct {
+	ttft  []float64
+	input float64
+}
+
+func (e *evidence) add(r *record.Request, b *Builder) {
+	e.addHits(r)
+	e.addTimeline(r)
+	if r.Priming && r.Outcome == record.Failed {
+		e.failedPrimings++
+	}
+	if r.Outcome == record.Failed && e.firstError[r.Kind] == "" {
+		if e.firstError == nil {
+			e.firstError = map[record.Kind]string{}
+		}
+		e.firstError[r.Kind] = r.Error
+	}
+	if r.Usage {
+		e.plannedInput += int64(r.PlannedInput)
+		e.inputOff += int64(max(r.Input-r.PlannedInput, r.PlannedInput-r.Input))
+	}
+	if r.Phase != record.Measure || r.Outcome == record.Failed {
+		return
+	}
+	if b.slowStart(r) {
+		e.slowStarts++
+	}
+	if r.Kind == record.KindFirstToken {
+		e.neverStarted++
+	}
+	if b.run.Settings.Duration > 0 {
+		h := &e.halves[0]
+		if r.Start > (b.open+b.close)/2 {
+			h = &e.halves[1]
+		}
+		h.ttft, h.input = append(h.ttft, or(r.TTFT, r.E2E)), h.input+float64(r.PlannedInput)
+	}
+	if r.Outcome == record.OK {
+		e.addReply(r)
+	}
+}
+
+func (e *evidence) addHits(r *record.Request) {
+	// A failed request's share counts too: of two sent together, the server may take either first.
+	possible := min(r.IdealCached+r.Template+prompt.ChanceTokens, r.Input)
+	if r.Retried {
+		possible = r.Input // the first try may have been read
+	}
+	e.possibleHits += int64(possible)
+	if r.Cached != nil {
+		e.cacheReported = true
+		e.hits += int64(*r.Cached)
+		if *r.Cached > r.Input {
+			e.hitsOverPrompt++
+		}
+	}
+}
+
+func (e *evidence) addTimeline(r *record.Request) {
+	s := e.servers[r.URL]
+	if s == nil {
+		s = &server{waitingSince: math.Inf(1)}
+		e.servers[r.URL] = s
+	}
+	if r.LastOutput != nil {
+		s.lastOutput = max(s.lastOutput, r.Start+*r.LastOutput/1000)
+		s.longestTTFT = max(s.longestTTFT, or(r.TTFT, 0)/1000)
+	}
+	if r.Kind == record.KindGrace {
+		s.waitingSince, s.waitedUntil = min(s.waitingSince, r.Start), max(s.waitedUntil, r.End())
+	}
+}
+
+func (e *evidence) addReply(r *record.Request) {
+	if !r.Usage {
+		e.noUsage++
+	}
+	if r.Hidden {
+		e.hidden++
+	}
+	if r.Chunks == 0 && r.Output > 2 { // an opening <think> or an end token may show as nothing
+		e.silent++
+	}
+	e.plannedOutput += int64(r.PlannedOutput)
+	e.short += int64(max(0, r.PlannedOutput-r.Output))
+	e.long += int64(max(0, r.Output-r.PlannedOutput))
+}

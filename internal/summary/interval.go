@@ -1,0 +1,132 @@
+package summary
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// Interval is a low and a high end.
+type Interval [2]float64
+
+const (
+	// minUsers is the fewest whose spread says anything.
+	minUsers  = 8
+	resamples = 400
+)
+
+// intervalPercentiles are those that have an interval.
+var intervalPercentiles = []string{"p50", "p90", "p99", "p999"}
+
+// resampler draws whole users again, since which traces they were dealt is what varies most between runs.
+type resampler struct {
+	draws [][]int32
+	// spread turns a standard deviation over the draws into half of a 95% interval.
+	spread float64
+}
+
+func newResampler(n int) *resampler {
+	rng := rand.New(rand.NewPCG(1, 1))
+	r := &resampler{spread: studentT(n-1) * math.Sqrt(float64(n)/float64(n-1))}
+	// Many users need fewer draws than memory would take.
+	for range min(resamples, max(50, 2_000_000/n)) {
+		draw := make([]int32, n)
+		for i := range draw {
+			draw[i] = rng.Int32N(int32(n))
+		}
+		r.draws = append(r.draws, draw)
+	}
+	return r
+}
+
+// studentT is the 97.5% point of Student's t, by the Cornish-Fisher series: within 0.1% from 7 degrees.
+func studentT(degrees int) float64 {
+	v := float64(degrees)
+	return 1.959964 + 2.372272/v + 2.822499/(v*v) + 2.555850/(v*v*v)
+}
+
+// margin is half the width of the interval of sum(top) / sum(bottom).
+func (r *resampler) margin(top, bottom []float64) float64 {
+	var n, mean, squares float64
+	for _, draw := range r.draws {
+		var a, b float64
+		for _, i := range draw {
+			a, b = a+top[i], b+bottom[i]
+		}
+		if b > 0 {
+			n++
+			delta := a/b - mean
+			mean += delta / n
+			squares += delta * (a/b - mean)
+		}
+	}
+	return r.spread * math.Sqrt(squares/max(1, n-1))
+}
+
+func (b *Builder) intervals(s *Summary) map[string]*Interval {
+	// By number, so that the result does not depend on who ended first.
+	order := slices.SortedFunc(slices.Values(b.users), func(a, b *user) int { return a.id - b.id })
+	place := make([]int, len(order))
+	for i, u := range order {
+		place[b.userIndex[u.id]] = i
+	}
+	column := func(c int) []float64 {
+		values := make([]float64, len(order))
+		for i, u := range order {
+			values[i] = u.sums[c]
+		}
+		return values
+	}
+	var draws *resampler
+	if len(order) >= minUsers {
+		draws = newResampler(len(order))
+	}
+	out := map[string]*Interval{}
+	around := func(name string, value *float64, most float64, top, bottom int, scale float64) {
+		if out[name] = nil; draws != nil && value != nil {
+			m := draws.margin(column(top), column(bottom)) * scale
+			out[name] = &Interval{max(0, *value-m), min(max(most, *value), *value+m)}
+		}
+	}
+	rates := func(path string, r *Rates, seconds float64) {
+		scale, most := float64(len(order))/seconds, math.Inf(1)
+		around(path+".requests", r.Requests, most, ended, one, scale)
+		around(path+".good_requests", r.GoodRequests, most, endedGood, one, scale)
+		around(path+".input", r.Input, most, inputRate, one, scale)
+		around(path+".uncached_input", r.UncachedInput, most, reportedUncached, one, scale)
+		around(path+".output", r.Output, most, outputRate, one, scale)
+		around(path+".total", r.Total, most, totalRate, one, scale)
+	}
+	rates("throughput", &s.Throughput.Rates, s.Window)
+	if s.PerGPU != nil {
+		rates("per_gpu", s.PerGPU, s.Window*float64(*s.GPUs))
+	}
+	around("slo.good_share", s.SLO.GoodShare, 1, good, judged, 1)
+	around("cache.hit_rate", s.Cache.HitRate, 1, cached, countedInput, 1)
+
+	for path, sorted := range map[string]samples{"ttft_ms": b.ttft, "tpot_ms": b.tpot, "e2e_ms": b.e2e} {
+		for _, name := range intervalPercentiles {
+			if out[path+"."+name] = nil; draws != nil && len(sorted) > 0 {
+				out[path+"."+name] = draws.percentile(sorted, levels[name], place)
+			}
+		}
+	}
+	return out
+}
+
+// percentile follows Woodruff: it finds the interval of the share of samples below the percentile, and reads
+// the values at its ends. It is null where no sample lies beyond the percentile.
+func (r *resampler) percentile(sorted samples, level float64, place []int) *Interval {
+	if (1-level)*float64(len(sorted)) < 1 {
+		return nil
+	}
+	below, all := make([]float64, len(place)), make([]float64, len(place))
+	for i, v := range sorted {
+		all[place[v.user]]++
+		if float64(i) <= level*float64(len(sorted)-1) {
+			below[place[v.user]]++
+		}
+	}
+	m := r.margin(below, all)
+	return &Interval{sorted.quantile(level - m), sorted.quantile(level + m)}
+}

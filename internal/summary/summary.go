@@ -1,0 +1,154 @@
+// Package summary turns a run's records into statistics and a verdict.
+//
+// A Builder takes the records one at a time and keeps a few numbers of each, so a million fit in memory.
+// Latencies, counts and hit rates are over the requests sent in the window. Throughput is over the tokens
+// that fell inside it, whichever request they belong to. What is unknown is null.
+package summary
+
+import (
+	"path/filepath"
+
+	"reprise/internal/record"
+)
+
+// Summary is the content of summary.json.
+type Summary struct {
+	Schema   int               `json:"schema"`
+	Source   record.Source     `json:"source"`
+	Model    string            `json:"model"`
+	Labels   map[string]string `json:"labels"`
+	Users    *int              `json:"users"` // null in an open loop
+	GPUs     *int              `json:"gpus"`
+	Window   float64           `json:"window_s"`
+	Verdict  Verdict           `json:"verdict"`
+	Workload Workload          `json:"workload"`
+	Requests Requests          `json:"requests"`
+	Tokens   Tokens            `json:"tokens"`
+
+	TTFT      Distribution `json:"ttft_ms"`
+	FirstText Distribution `json:"first_text_ms"`
+	TPOT      Distribution `json:"tpot_ms"`
+	E2E       Distribution `json:"e2e_ms"`
+	// Interactivity at a percentile is the tokens a second of the TPOT there.
+	Interactivity map[string]*float64 `json:"interactivity"`
+
+	Throughput Throughput `json:"throughput"`
+	PerGPU     *Rates     `json:"per_gpu"`
+	SLO        SLO        `json:"slo"`
+	// Intervals are 95%, by the path of their figure.
+	Intervals map[string]*Interval `json:"intervals"`
+	Cache     Cache                `json:"cache"`
+	Client    Client               `json:"client"`
+}
+
+// Workload says what a user stands for.
+type Workload struct {
+	Fingerprint string   `json:"fingerprint"`
+	Timing      string   `json:"timing"`
+	MaxDelay    *float64 `json:"max_delay_s"`
+	TimeScale   float64  `json:"time_scale"`
+	Shrink      int      `json:"shrink"`
+	// SkippedShare is that of the corpus's requests which exceed the context limit.
+	SkippedShare *float64 `json:"skipped_share"`
+	// ActiveShare is that of the window in which a user has a request in flight.
+	ActiveShare *float64 `json:"active_share"`
+}
+
+// Requests counts outcomes. Sent is the sum of OK, Failed and Cancelled.
+type Requests struct {
+	Sent      int                 `json:"sent"`
+	OK        int                 `json:"ok"`
+	Failed    int                 `json:"failed"`
+	Cancelled int                 `json:"cancelled"`
+	Skipped   int                 `json:"skipped"`
+	Retried   int                 `json:"retried"`
+	Raised    int                 `json:"raised"`
+	Kinds     map[record.Kind]int `json:"error_kinds"`
+}
+
+// Tokens are sums over the requests that ended well.
+type Tokens struct {
+	Input       int64  `json:"input"`
+	Output      int64  `json:"output"`
+	Cached      *int64 `json:"cached"`
+	IdealCached int64  `json:"ideal_cached"`
+}
+
+// Rates are per second.
+type Rates struct {
+	Requests      *float64 `json:"requests"`
+	GoodRequests  *float64 `json:"good_requests"`
+	Input         *float64 `json:"input"`
+	UncachedInput *float64 `json:"uncached_input"`
+	Output        *float64 `json:"output"`
+	Total         *float64 `json:"total"`
+}
+
+// Throughput is the whole server's.
+type Throughput struct {
+	Rates
+	PerGPU *Rates `json:"per_gpu"`
+}
+
+// SLO holds the targets and how the run did.
+type SLO struct {
+	TTFT      float64  `json:"ttft_s"`
+	Speed     float64  `json:"speed"`
+	Share     float64  `json:"share"`
+	GoodShare *float64 `json:"good_share"`
+	Met       bool     `json:"met"`
+}
+
+// Cache has shares of all prompt tokens.
+type Cache struct {
+	IdealHitRate   *float64 `json:"ideal_hit_rate"`
+	HitRate        *float64 `json:"hit_rate"`
+	GPUHitRate     *float64 `json:"gpu_hit_rate"`
+	OffloadHitRate *float64 `json:"offload_hit_rate"`
+}
+
+// Client shows whether the load generator kept up.
+type Client struct {
+	SendLag struct {
+		P50 *float64 `json:"p50"`
+		P99 *float64 `json:"p99"`
+		Max *float64 `json:"max"`
+	} `json:"send_lag_ms"`
+	// CPUShare is in cores.
+	CPUShare     *float64 `json:"cpu_share"`
+	PeakInFlight int      `json:"peak_in_flight"`
+}
+
+// Of summarises a run directory, also one that a kill left behind.
+func Of(dir string) (*Summary, error) {
+	run, err := record.ReadRun(dir)
+	if err != nil {
+		return nil, err
+	}
+	b := NewBuilder(run)
+	if b.torn, err = record.ReadRequests(dir, b.Add); err != nil {
+		return nil, err
+	}
+	return b.Summary(), nil
+}
+
+// Write stores the summary in its run directory.
+func (s *Summary) Write(dir string) error {
+	return record.WriteJSON(filepath.Join(dir, record.SummaryFile), s)
+}
+
+// ratio is null where it would divide by nothing.
+func ratio[A, B int | int64 | float64](a A, b B) *float64 {
+	if b <= 0 {
+		return nil
+	}
+	return new(float64(a) / float64(b))
+}
+
+// or returns the value, or a fallback for null.
+func or(value *float64, fallback float64) float64 {
+	if value == nil {
+		return fallback
+	}
+	return *value
+}

@@ -1,0 +1,143 @@
+package summary
+
+import (
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"reprise/internal/record"
+)
+
+func TestPercentilesInterpolate(t *testing.T) {
+	// As numpy.percentile gives them.
+	d := Describe([]float64{40, 10, 30, 20, 100})
+	for name, want := range map[string]float64{"mean": 40, "p50": 30, "p75": 40, "p90": 76, "p99": 97.6, "max": 100} {
+		if got := *d.At(name); math.Abs(got-want) > 1e-9 {
+			t.Errorf("%s = %g, want %g", name, got, want)
+		}
+	}
+	if Describe(nil).P50 != nil {
+		t.Error("nothing has no median")
+	}
+}
+
+// steady has users who each send a request a second for 100 s. Edit changes each record.
+func steady(users int, edit func(*record.Request)) *Summary {
+	b := NewBuilder(&record.Run{
+		State: record.Complete, Window: record.Window{Open: new(0.0), Close: new(100.0)},
+		Settings: record.Settings{Users: users, Duration: 100, SLOTTFT: 5, SLOSpeed: 30, SLOShare: 0.9, MaxErrorRate: 0.01},
+	})
+	for user := range users {
+		for turn := range 100 {
+			r := record.Request{User: user, Turn: turn, Phase: record.Measure, Outcome: record.OK, Due: float64(turn), Start: float64(turn), TTFT: new(100.0), TPOT: new(10.0),
+				E2E: 190, Usage: true, Chunks: 10, Input: 100, PlannedInput: 100, Output: 10, PlannedOutput: 10, WindowOutput: 10}
+			edit(&r)
+			b.Add(&r)
+		}
+	}
+	return b.Summary()
+}
+
+func TestFindings(t *testing.T) {
+	if s := steady(2, func(*record.Request) {}); len(s.Verdict.Findings) > 0 || !s.SLO.Met {
+		t.Errorf("a healthy run has %+v", s.Verdict)
+	}
+	for _, c := range []struct {
+		code       string
+		valid, met bool
+		edit       func(*record.Request)
+	}{
+		{"late_client", false, true, func(r *record.Request) { r.Due -= 0.2 }},
+		{"overloaded", true, false, func(r *record.Request) { r.Due, r.TTFT = r.Due-0.2, new(6000.0) }},
+		{"drifting", true, true, func(r *record.Request) { r.TTFT = new(30 * r.Start) }},
+		{"some_failures", true, true, func(r *record.Request) {
+			if r.Turn == 0 {
+				r.Outcome = record.Failed
+			}
+		}},
+	} {
+		if s := steady(2, c.edit); len(s.Verdict.Findings) != 1 || !s.Verdict.Has(c.code) || s.Verdict.Valid != c.valid || s.SLO.Met != c.met {
+			t.Errorf("%s: %+v, SLO %v", c.code, s.Verdict, s.SLO.Met)
+		}
+	}
+}
+
+func TestOnlyCancelledRequestsThatWereTooSlowCountAgainstTheSLO(t *testing.T) {
+	s := steady(1, func(r *record.Request) {
+		if r.Turn < 40 {
+			r.Outcome, r.TTFT, r.TPOT, r.E2E = record.Cancelled, nil, nil, float64(250*r.Turn+1)
+		}
+	})
+	if got := *s.SLO.GoodShare; got != 60.0/80 {
+		t.Errorf("good share %g", got)
+	}
+}
+
+// Requests of one user resemble each other, so an interval that resampled requests would be far too narrow.
+func TestIntervalsCoverTheTruth(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	held := map[string]int{}
+	for range 100 {
+		var level float64
+		s := steady(12, func(r *record.Request) {
+			if r.Turn == 0 {
+				level = 100 + 20*rng.NormFloat64()
+			}
+			r.WindowOutput, r.TTFT = level, new(level+10*rng.NormFloat64())
+		})
+		for name, truth := range map[string]float64{"throughput.output": 1200, "ttft_ms.p50": 100} {
+			if in := s.Intervals[name]; in[0] <= truth && truth <= in[1] && in[1]-in[0] < truth/2 {
+				held[name]++
+			}
+		}
+	}
+	if held["throughput.output"] < 88 || held["ttft_ms.p50"] < 88 {
+		t.Errorf("of 100 intervals, these held the truth: %v", held)
+	}
+}
+
+// A stored run of each format version must give, in every later release, all that it gave when it was written.
+func TestStoredRunsStillOpen(t *testing.T) {
+	dirs, _ := filepath.Glob("testdata/schema*")
+	if len(dirs) != record.Schema {
+		t.Fatalf("%d fixtures for %d format versions", len(dirs), record.Schema)
+	}
+	for _, dir := range dirs {
+		s, err := Of(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var then, now any
+		stored, _ := os.ReadFile(filepath.Join(dir, record.SummaryFile))
+		rebuilt, _ := record.Marshal(s)
+		if json.Unmarshal(stored, &then) != nil || json.Unmarshal(rebuilt, &now) != nil {
+			t.Fatal("not JSON")
+		}
+		keeps(t, dir, then, now)
+	}
+}
+
+func keeps(t *testing.T, path string, then, now any) {
+	switch then := then.(type) {
+	case map[string]any:
+		fields, _ := now.(map[string]any)
+		for name, value := range then {
+			if _, ok := fields[name]; !ok {
+				t.Errorf("%s.%s is gone", path, name)
+			}
+			keeps(t, path+"."+name, value, fields[name])
+		}
+	case float64:
+		if now, ok := now.(float64); !ok || math.Abs(now-then) > 1e-9*math.Abs(then) {
+			t.Errorf("%s was %v and is %v", path, then, now)
+		}
+	case string, bool:
+		if then != now {
+			t.Errorf("%s was %v and is %v", path, then, now)
+		}
+	}
+}

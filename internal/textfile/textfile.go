@@ -1,0 +1,74 @@
+// Package textfile opens text files as people save them: compressed or not, with a byte-order mark or as UTF-16.
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// File reads as UTF-8.
+type File struct {
+	*bufio.Reader
+	file *os.File
+	zstd *zstd.Decoder
+}
+
+// Open tells gzip and zstd by their content, not by the file's name.
+func Open(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Reader: bufio.NewReaderSize(file, 64<<10), file: file}
+	var unpacked io.Reader
+	switch {
+	case f.HasPrefix("\x1f\x8b"):
+		unpacked, err = gzip.NewReader(f.Reader)
+	case f.HasPrefix("\x28\xb5\x2f\xfd"), f.HasPrefix("\x50\x2a\x4d\x18"): // the second is pzstd's
+		f.zstd, err = zstd.NewReader(f.Reader, zstd.WithDecoderConcurrency(1))
+		unpacked = f.zstd
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	if unpacked != nil {
+		f.Reader = bufio.NewReaderSize(unpacked, 64<<10)
+	}
+	// Plain UTF-8, the usual case, is spared the transformer's copying.
+	if f.HasPrefix("\xef\xbb\xbf") || f.HasPrefix("\xff\xfe") || f.HasPrefix("\xfe\xff") {
+		f.Reader = bufio.NewReader(transform.NewReader(f.Reader, unicode.BOMOverride(transform.Nop)))
+	}
+	return f, nil
+}
+
+// HasPrefix reports whether the unread text starts with prefix.
+func (f *File) HasPrefix(prefix string) bool {
+	head, _ := f.Peek(len(prefix))
+	return bytes.Equal(head, []byte(prefix))
+}
+
+// Close closes the file.
+func (f *File) Close() error {
+	if f.zstd != nil {
+		f.zstd.Close()
+	}
+	return f.file.Close()
+}
+
+// ReadAll returns a file's text, or as much of it as limit plus one byte, so that the caller can refuse it.
+func ReadAll(path string, limit int64) ([]byte, error) {
+	f, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, limit+1))
+}

@@ -1,0 +1,116 @@
+package trace
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+)
+
+// minBlock is the fewest tokens that keep two blocks' texts apart.
+const minBlock = 4
+
+// All yields the requests of every stream.
+func (t *Trace) All() iter.Seq[*Request] {
+	return func(yield func(*Request) bool) {
+		for s := range t.Streams {
+			for i := range t.Streams[s].Requests {
+				if !yield(&t.Streams[s].Requests[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Call is a request with its place in the trace.
+type Call struct {
+	*Request
+	Stream, Turn int
+}
+
+// ByStart lists the requests of every stream in the order in which they started.
+func (t *Trace) ByStart() []Call {
+	var calls []Call
+	for s := range t.Streams {
+		for i := range t.Streams[s].Requests {
+			calls = append(calls, Call{&t.Streams[s].Requests[i], s, i})
+		}
+	}
+	slices.SortStableFunc(calls, func(a, b Call) int { return cmp.Compare(a.Start, b.Start) })
+	return calls
+}
+
+// Shrink divides block sizes and lengths by n, in place. Which blocks are shared stays the same.
+func (c *Corpus) Shrink(n int) error {
+	if n == 1 {
+		return nil
+	}
+	for _, t := range c.Traces {
+		if t.BlockSize%n != 0 || t.BlockSize/n < minBlock {
+			return fmt.Errorf("%d does not suit the %d-token blocks of %s: it must divide the block size and leave at least %d tokens a block",
+				n, t.BlockSize, t.File, minBlock)
+		}
+	}
+	for _, t := range c.Traces {
+		t.BlockSize /= n
+		for s := range t.Streams {
+			t.Streams[s].Opening /= n
+		}
+		for r := range t.All() {
+			r.In /= n
+			r.Out /= n
+		}
+	}
+	return nil
+}
+
+// Digest identifies what a replay takes from the corpus, whatever the files' names, format or compression.
+func (c *Corpus) Digest() string {
+	hash := sha256.New()
+	var buf []byte
+	ints := func(values ...int) {
+		for _, v := range values {
+			buf = binary.AppendVarint(buf, int64(v))
+		}
+	}
+	times := func(values ...float64) {
+		for _, v := range values {
+			if !Known(v) {
+				v = -1 // NaN has many bit patterns
+			}
+			buf = binary.LittleEndian.AppendUint64(buf, math.Float64bits(v))
+		}
+	}
+	for _, t := range c.Traces {
+		buf = fmt.Appendf(buf[:0], "%t", t.Anchored)
+		ints(t.BlockSize, t.Scope, len(t.Streams))
+		for _, s := range t.Streams {
+			ints(s.Opening, s.After, len(s.Requests))
+			times(s.End)
+			for _, r := range s.Requests {
+				ints(r.In, r.Out, len(r.Blocks))
+				times(r.Start, r.APITime, r.ThinkTime)
+				for _, run := range r.Blocks {
+					ints(int(run.First), int(run.Len))
+				}
+			}
+		}
+		hash.Write(buf)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// Lone reports whether the corpus is only timed requests without sessions.
+func (c *Corpus) Lone() bool {
+	for _, t := range c.Traces {
+		if !t.Lone || !t.Anchored {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,96 @@
+package trace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// source is a file to read.
+type source struct {
+	path string
+	// named says that the user gave this very file, so it cannot be passed over as a stray one.
+	named bool
+}
+
+type finder struct {
+	files    []source
+	problems Problems
+	seen     map[string]bool
+}
+
+// find lists the trace files under the paths, in name order and each once.
+func find(paths []string) ([]source, Problems) {
+	f := finder{seen: map[string]bool{}}
+	for _, path := range paths {
+		f.visit(path, true)
+	}
+	return f.files, f.problems
+}
+
+func (f *finder) visit(path string, named bool) {
+	info, err := os.Stat(path) // follows links: the Hub's cache is made of them
+	wanted := named || isTraceName(filepath.Base(path))
+	switch {
+	case err != nil && wanted:
+		f.problems = append(f.problems, cannotRead(path, err))
+	case err != nil:
+	case info.IsDir():
+		// By its real path, or a link to a parent would never end.
+		real, _ := filepath.EvalSymlinks(path)
+		if f.first(real) && (named || !holdsRun(path)) {
+			f.visitFolder(path)
+		}
+	case wanted && (named || info.Mode().IsRegular()) && f.first(path):
+		f.files = append(f.files, source{path, named})
+	}
+}
+
+func (f *finder) visitFolder(path string) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		f.problems = append(f.problems, cannotRead(path, err))
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); !strings.HasPrefix(name, ".") && name != "__MACOSX" {
+			f.visit(filepath.Join(path, name), false)
+		}
+	}
+}
+
+func (f *finder) first(path string) bool {
+	path, _ = filepath.Abs(path)
+	first := !f.seen[path]
+	f.seen[path] = true
+	return first
+}
+
+func holdsRun(folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, "requests.jsonl"))
+	_, err2 := os.Stat(filepath.Join(folder, "run.json"))
+	return err == nil && err2 == nil
+}
+
+// splitName returns a file's name without its endings, and the ending that tells the format.
+func splitName(name string) (stem, format string) {
+	if ext := strings.ToLower(filepath.Ext(name)); ext == ".gz" || ext == ".zst" || ext == ".zstd" {
+		name = name[:len(name)-len(ext)]
+	}
+	ext := filepath.Ext(name)
+	return strings.TrimSuffix(name, ext), strings.ToLower(ext)
+}
+
+func isTraceName(name string) bool {
+	stem, format := splitName(name)
+	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, format) && stem+format != "manifest.json"
+}
+
+func cannotRead(path string, err error) Problem {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return Problem{File: path, Message: "cannot read it: " + err.Error() + "; check the path and the file"}
+}

@@ -1,0 +1,82 @@
+// Package trace holds recorded agent sessions and reads them from files.
+//
+// Load finds the files, decodes each into traces, and settles what the formats leave open: when a subagent
+// ran, how large a block is, and which ids several traces share. Block ids are kept as runs, so a corpus of
+// 94 million ids takes a few megabytes.
+package trace
+
+import "math"
+
+// Corpus is a set of traces in file order.
+type Corpus struct {
+	Traces []*Trace
+}
+
+// Trace is one recorded session.
+type Trace struct {
+	ID        string // unique in the corpus
+	File      string
+	BlockSize int
+	// Scope is 0 if the block ids are the trace's own. Traces with another, equal scope mean the same by an id.
+	Scope int
+	// Anchored says that times count on a clock which all traces of the file share.
+	Anchored bool
+	// Lone marks a Mooncake row that belongs to no session.
+	Lone bool
+	// Streams are the main agent, then its subagents.
+	Streams []Stream
+}
+
+// Stream is the requests of one agent, as listed.
+type Stream struct {
+	Requests []Request
+	// Opening is the size in tokens of the tool definitions and the system prompt.
+	Opening int
+	// After is how many main requests are listed before this subagent.
+	After int
+	// End is when a subagent ended, in seconds on the trace's clock.
+	End float64
+}
+
+// Request is one recorded call. Times are seconds; those not recorded are NaN.
+type Request struct {
+	Start     float64
+	APITime   float64
+	ThinkTime float64
+	In, Out   int
+	Blocks    []Run
+}
+
+// Run is Len consecutive block ids. It never crosses a multiple of pageIDs.
+type Run struct {
+	First uint64
+	Len   uint32
+	// Shared says that another trace of the same scope has these ids too.
+	Shared bool
+}
+
+// Known reports whether a time was recorded.
+func Known(seconds float64) bool { return !math.IsNaN(seconds) }
+
+// End is when the request ended, or its start if that was not recorded.
+func (r *Request) End() float64 {
+	if Known(r.APITime) {
+		return r.Start + r.APITime
+	}
+	return r.Start
+}
+
+// Reply is the number of tokens to ask for.
+func (r *Request) Reply() int { return max(1, r.Out) }
+
+// Fits reports whether the request is within a context limit, where 0 is none.
+func (r *Request) Fits(limit int) bool { return limit == 0 || r.In+r.Reply() <= limit }
+
+// IDs is the number of block ids.
+func (r *Request) IDs() int {
+	n := 0
+	for _, run := range r.Blocks {
+		n += int(run.Len)
+	}
+	return n
+}

@@ -1,0 +1,165 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+)
+
+// globalScope is the scope of every Weka trace with global ids. Each Mooncake file has one after it.
+const globalScope = 1
+
+// wekaRecord is a Weka trace while it is read.
+type wekaRecord struct {
+	seen, hasRequests bool
+	id                string
+	blockSize, scope  int
+	streams           []Stream
+}
+
+// wekaEntry is an element of `requests`: a request or a subagent. Which, is known only at its end.
+type wekaEntry struct {
+	Request
+	kind, status string
+	duration     float64
+	opening      int
+	inner        []Request
+}
+
+func newWekaRecord() wekaRecord { return wekaRecord{streams: make([]Stream, 1)} }
+
+func (w *wekaRecord) readField(d *decoder, name []byte) bool {
+	switch string(name) {
+	case "id":
+		w.id = d.text()
+	case "block_size":
+		w.blockSize, w.seen = max(0, d.count(1, MaxBlockSize)), true
+	case "hash_id_scope":
+		w.seen = true
+		switch scope := d.text(); scope {
+		case "global":
+			w.scope = globalScope
+		case "", "local", "per_context":
+		default:
+			d.reject([]byte(scope), "local or global")
+		}
+	case "tool_tokens", "system_tokens":
+		w.streams[0].Opening += max(0, d.count(0, MaxTokens))
+	case "requests":
+		w.hasRequests = d.array(func() { w.add(readEntry(d, false)) })
+		w.seen = w.seen || w.hasRequests || d.errors > 0
+	default:
+		return false
+	}
+	return true
+}
+
+func readEntry(d *decoder, inner bool) wekaEntry {
+	nan := math.NaN()
+	e := wekaEntry{Request: Request{Start: nan, APITime: nan, ThinkTime: nan, In: absent, Out: absent}, duration: nan}
+	line := d.nextLine()
+	if d.json.PeekKind() == 'n' {
+		d.value()
+		d.reject([]byte("null"), "a request, or remove it")
+		return e
+	}
+	if !d.object(func(name []byte) { e.readField(d, name, inner) }) {
+		return e
+	}
+	if !Known(e.Start) {
+		d.missing(line, "t", "the start time in seconds")
+	}
+	switch {
+	case e.kind == "subagent" && inner:
+		d.fail(line, d.field(), "a subagent inside a subagent is not supported; list it in the trace's own `requests`")
+	case e.kind == "subagent":
+	case e.In == absent:
+		d.missing(line, "in", "the prompt's length in tokens")
+	case e.Out == absent:
+		d.missing(line, "out", "the reply's length in tokens")
+	}
+	return e
+}
+
+func (e *wekaEntry) readField(d *decoder, name []byte, inner bool) {
+	switch string(name) {
+	case "t":
+		e.Start = d.time(1)
+	case "type":
+		e.kind = d.text()
+	case "in", "input_length":
+		e.In = max(e.In, d.count(0, MaxTokens))
+	case "out", "output_length":
+		e.Out = max(e.Out, d.count(0, MaxTokens))
+	case "hash_ids":
+		e.Blocks = d.blocks()
+	case "api_time":
+		e.APITime = d.time(1)
+	case "think_time":
+		e.ThinkTime = d.time(1)
+	case "status":
+		e.status = d.text()
+	case "duration_ms":
+		e.duration = d.time(1000)
+	case "tool_tokens", "system_tokens":
+		e.opening += max(0, d.count(0, MaxTokens))
+	case "requests":
+		if inner {
+			d.skip()
+		} else {
+			d.array(func() { e.inner = append(e.inner, readEntry(d, true).Request) })
+		}
+	default:
+		d.skip()
+	}
+}
+
+func (w *wekaRecord) add(e wekaEntry) {
+	main := &w.streams[0]
+	if e.kind != "subagent" {
+		main.Requests = append(main.Requests, e.Request)
+		return
+	}
+	parentStart := 0.0
+	if n := len(main.Requests); n > 0 {
+		parentStart = main.Requests[n-1].Start
+	}
+	w.streams = append(w.streams, e.subagent(len(main.Requests), parentStart))
+}
+
+// subagent puts a child's requests on the trace's clock. No field says whether they are on it already, nor
+// whether `t` is the child's start or its end: public corpora have all of these.
+func (e *wekaEntry) subagent(after int, parentStart float64) Stream {
+	completed := e.status == "completed" && Known(e.duration)
+	start, end := e.Start, e.Start
+	if Known(e.duration) {
+		end += e.duration
+	}
+	if len(e.inner) > 0 && e.inner[0].Start < e.Start {
+		if completed && e.Start-e.duration >= parentStart {
+			start, end = e.Start-e.duration, e.Start
+		}
+		for i := range e.inner {
+			e.inner[i].Start += start
+		}
+	}
+	if !completed {
+		for i := range e.inner {
+			end = max(end, e.inner[i].End())
+		}
+	}
+	return Stream{Requests: e.inner, Opening: e.opening, After: after, End: end}
+}
+
+func (r *fileReader) finishWeka(w *wekaRecord) *Trace {
+	if !w.hasRequests {
+		if r.errors == 0 || r.problems[len(r.problems)-1].Line < r.recordLine {
+			r.missing(r.recordLine, "requests", "the list of requests")
+		}
+		return nil
+	}
+	if w.id == "" {
+		w.id = fmt.Sprintf("%s:%d", r.stem, r.records)
+	}
+	return &Trace{ID: w.id, File: r.path, BlockSize: cmp.Or(w.blockSize, r.opts.BlockSize, 64), Scope: w.scope, Streams: w.streams}
+}

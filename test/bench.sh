@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Benchmarks the client on the full-size weka corpus. It needs Linux and two idle cores.
+# usage: REPRISE_TRACES=FOLDER test/bench.sh [PART...]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+CGO_ENABLED=0 go build -o "$work" . ./test/bench
+"$work/bench" "$work/reprise" "${REPRISE_TRACES:?see docs/testing.md}/weka" "$work" "$@"

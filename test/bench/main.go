@@ -1,0 +1,131 @@
+// Bench measures what the client costs and how far its timing is off, against a mock in another process.
+// test/bench.sh runs it. It prints each figure beside its target, and fails if one is missed.
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"reprise/internal/record"
+	"reprise/internal/summary"
+)
+
+func main() {
+	var err error
+	switch args := os.Args[1:]; {
+	case len(args) > 0 && args[0] == "mock":
+		err = serveMock(args[1:])
+	case len(args) == 3 && args[0] == "bare":
+		err = bareLoop(args[1:])
+	case len(args) >= 3:
+		err = (&bench{reprise: args[0], traces: args[1], work: args[2]}).run(args[3:])
+	default:
+		err = errors.New("usage: bench REPRISE TRACES WORK_DIR [PART...]")
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+type bench struct {
+	reprise, traces, work string
+	runs, missed          int
+}
+
+func (b *bench) run(names []string) error {
+	parts := map[string]func() error{
+		"cpu":    b.cpu,
+		"timing": func() error { return b.timing(256) },
+	}
+	if len(names) == 0 {
+		names = []string{"cpu", "timing"}
+	}
+	for _, name := range names {
+		if parts[name] == nil {
+			return fmt.Errorf("no part is called %q", name)
+		}
+		if err := parts[name](); err != nil {
+			return err
+		}
+	}
+	if b.missed > 0 {
+		return fmt.Errorf("%d targets missed", b.missed)
+	}
+	return nil
+}
+
+func (b *bench) show(name string, value float64, unit string, most float64) {
+	verdict := "ok"
+	if value > most {
+		verdict = "MISSED"
+		b.missed++
+	}
+	fmt.Printf("%-44s %8.2f %-3s at most %-5g %s\n", name, value, unit, most, verdict)
+}
+
+func (b *bench) replay(url string, flags ...string) (dir string, c cost, err error) {
+	b.runs++
+	dir = filepath.Join(b.work, "run"+strconv.Itoa(b.runs))
+	c, err = measure(nil, append([]string{b.reprise, "run", "--url", url, "--traces", b.traces, "--out", dir}, flags...)...)
+	return dir, c, err
+}
+
+// cpu plays the whole corpus with no delays on either side, and then the same sizes through the bare loop.
+func (b *bench) cpu() error {
+	m, err := startMock()
+	if err != nil {
+		return err
+	}
+	defer m.stop()
+	const users = "256"
+	dir, ours, err := b.replay(m.url, "--users", users, "--timing", "none")
+	if err != nil {
+		return err
+	}
+	var sizes bytes.Buffer
+	requests := 0.0
+	if _, err := record.ReadRequests(dir, func(r *record.Request) { requests++; fmt.Fprintln(&sizes, r.Input, r.Output) }); err != nil {
+		return err
+	}
+	bare, err := measure(&sizes, os.Args[0], "bare", m.url, users)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%.0f requests with no delays: reprise %.2f ms of CPU each at %.0f a second, the bare loop %.2f ms at %.0f\n", requests,
+		1000*ours.cpu.Seconds()/requests, requests/ours.wall.Seconds(), 1000*bare.cpu.Seconds()/requests, requests/bare.wall.Seconds())
+	b.show("CPU over the bare loop's", ours.cpu.Seconds()/bare.cpu.Seconds(), "x", 2)
+	b.show("peak memory, 256 users, no delays", ours.peakMB, "MB", 150)
+	return nil
+}
+
+// timing keeps the recorded gaps, against a server with a TTFT of 100 ms and 50 tokens a second.
+func (b *bench) timing(users int) error {
+	m, err := startMock("-ttft", "100ms", "-tpot", "20ms")
+	if err != nil {
+		return err
+	}
+	defer m.stop()
+	dir, c, err := b.replay(m.url, "--users", strconv.Itoa(users), "--duration", "60", "--grace", "1")
+	if err != nil {
+		return err
+	}
+	first, err := m.firstRequest()
+	if err != nil {
+		return err
+	}
+	s, err := summary.Of(dir)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%d requests from %d users with recorded gaps, at %.0f%% of a core\n", s.TTFT.N, users, 100**s.Client.CPUShare)
+	b.show("time to the first request", first.Sub(c.started).Seconds(), "s", 3)
+	b.show(fmt.Sprintf("peak memory, %d users", users), c.peakMB, "MB", 150)
+	b.show("TTFT error at p50", *s.TTFT.P50-100, "ms", 3)
+	b.show("TTFT error at p99", *s.TTFT.P99-100, "ms", 10)
+	return nil
+}

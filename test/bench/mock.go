@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+var replyLength = regexp.MustCompile(`"max_(?:completion_)?tokens": ?(\d+)`)
+
+// serveMock answers with a known TTFT, counted from the arrival of a request's headers. It counts a prompt's
+// tokens by its spaces, and does as little else as it can. /first says when the first request came.
+func serveMock(args []string) error {
+	flags := flag.NewFlagSet("mock", flag.ExitOnError)
+	ttft, tpot := flags.Duration("ttft", 0, "time to the first token"), flags.Duration("tpot", 0, "time for each later one")
+	flags.Parse(args)
+	var first atomic.Int64
+	buffers := sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+	http.HandleFunc("/v1/models", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"data":[{"id":"mock"}]}`) })
+	http.HandleFunc("/first", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, first.Load()) })
+	http.HandleFunc("/v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
+		arrived := time.Now()
+		buf := buffers.Get().(*[64 << 10]byte)
+		prompt, reply := scanBody(r.Body, buf[:])
+		buffers.Put(buf)
+		wait := *ttft
+		if prompt < 200 { // a preflight
+			wait = 0
+		} else {
+			first.CompareAndSwap(0, arrived.UnixNano())
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		const head = `data: {"id":"chatcmpl-a291fa1982ffa2aa","object":"chat.completion.chunk","created":1798200627,"model":"mock","choices":[`
+		for i := range reply {
+			time.Sleep(time.Until(arrived.Add(wait + time.Duration(i)**tpot)))
+			if _, err := io.WriteString(w, head+`{"index":0,"delta":{"content":" the"},"logprobs":null,"finish_reason":null,"token_ids":null}]}`+"\n\n"); err != nil {
+				return
+			}
+			w.(http.Flusher).Flush()
+		}
+		io.WriteString(w, head+`{"index":0,"delta":{},"finish_reason":"length"}]}`+"\n\n")
+		fmt.Fprintf(w, head+`],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}}`+"\n\ndata: [DONE]\n\n", prompt, reply, prompt+reply)
+	})
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	fmt.Println("http://" + listener.Addr().String())
+	return http.Serve(listener, nil)
+}
+
+// scanBody finds the reply length near either end of a body, where clients put it.
+func scanBody(body io.Reader, buf []byte) (prompt, reply int) {
+	const edge = 400
+	var head, tail []byte
+	for {
+		n, err := body.Read(buf)
+		prompt += bytes.Count(buf[:n], []byte{' '})
+		head = append(head, buf[:min(n, edge-len(head))]...)
+		tail = append(tail[max(0, len(tail)-edge):], buf[max(0, n-edge):n]...)
+		if err != nil {
+			break
+		}
+	}
+	if match := replyLength.FindSubmatch(append(head, tail...)); match != nil {
+		reply, _ = strconv.Atoi(string(match[1]))
+	}
+	return prompt, reply
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// The client gets one core and the mock another.
+const clientCore, mockCore = "0", "1"
+
+func onCore(core string, command ...string) *exec.Cmd {
+	return exec.Command("taskset", append([]string{"-c", core}, command...)...)
+}
+
+type mock struct {
+	url string
+	cmd *exec.Cmd
+}
+
+func startMock(flags ...string) (*mock, error) {
+	m := &mock{cmd: onCore(mockCore, append([]string{os.Args[0], "mock"}, flags...)...)}
+	m.cmd.Stderr = os.Stderr
+	out, err := m.cmd.StdoutPipe()
+	if err == nil {
+		err = m.cmd.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	line, err := bufio.NewReader(out).ReadString('\n')
+	m.url = strings.TrimSpace(line)
+	return m, err
+}
+
+func (m *mock) stop() {
+	m.cmd.Process.Kill()
+	m.cmd.Wait()
+}
+
+// firstRequest is when the first request that was no preflight came.
+func (m *mock) firstRequest() (time.Time, error) {
+	resp, err := http.Get(m.url + "/first")
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer resp.Body.Close()
+	var nanos int64
+	_, err = fmt.Fscan(resp.Body, &nanos)
+	return time.Unix(0, nanos), err
+}
+
+// cost is what a whole process took, start-up and results included.
+type cost struct {
+	started   time.Time
+	cpu, wall time.Duration
+	peakMB    float64
+}
+
+func measure(stdin io.Reader, command ...string) (cost, error) {
+	var output bytes.Buffer
+	cmd := onCore(clientCore, command...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &output, &output
+	c := cost{started: time.Now()}
+	if err := cmd.Run(); err != nil {
+		return c, fmt.Errorf("%v: %w\n%s", command, err, &output)
+	}
+	c.wall, c.cpu = time.Since(c.started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+	c.peakMB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
+	return c, nil
+}

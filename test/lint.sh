@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Formats and linters for all Go, Python and shell in the repository.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=test/env.sh
+. test/env.sh
+test/install.sh python
+bin=$REPRISE_TEST_CACHE/python/bin
+
+unformatted=$(gofmt -l .)
+[ -z "$unformatted" ] || { echo "run gofmt -w on: $unformatted" >&2 && exit 1; }
+go mod tidy -diff
+go vet -tags real ./...
+go tool -modfile=tools/go.mod staticcheck -tags real ./...
+
+"$bin/ruff" check -q .
+"$bin/ruff" format -q --check .
+"$bin/mypy"
+git ls-files -z '*.sh' .ci/run | xargs -0 "$bin/shellcheck" -x
