@@ -30,8 +30,9 @@ const (
 type Env struct {
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
-	// Dial replaces the network in tests.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Dial and Listen replace the network in tests.
+	Listen func(address string) net.Listener
+	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // app is what each command's Run gets.
@@ -45,6 +46,7 @@ type commands struct {
 	Run     runCmd     `cmd:"" help:"Replay traces against a server and measure it."`
 	Report  reportCmd  `cmd:"" help:"Rebuild and show the results of stored runs."`
 	Traces  tracesCmd  `cmd:"" help:"Look at traces."`
+	Sim     simCmd     `cmd:"" help:"Start a simulated server, to try everything without a GPU."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

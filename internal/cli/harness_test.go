@@ -65,7 +65,7 @@ type outcome struct {
 
 func (l *lab) reprise(args ...string) *outcome {
 	var stdout, stderr bytes.Buffer
-	code := Main(l.ctx, args, Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial})
+	code := Main(l.ctx, args, Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen})
 	return &outcome{lab: l, code: code, stdout: stdout.String(), stderr: stderr.String()}
 }
 

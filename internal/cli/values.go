@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"reprise/internal/engine/spec"
 )
 
 // seconds is a flag that takes 90s, 30m, 1h30m or bare seconds.
@@ -66,6 +68,29 @@ func (a *amount) UnmarshalText(text []byte) error {
 	}
 	*a = amount(value)
 	return nil
+}
+
+// gibibytes is a flag that takes a size in GiB, with or without the unit.
+type gibibytes float64
+
+func (g *gibibytes) UnmarshalText(text []byte) error {
+	size, err := spec.ParseGiB(string(text))
+	*g = gibibytes(size)
+	return err
+}
+
+// offloadSize also takes the words of a sweep file.
+type offloadSize struct {
+	gibibytes
+	noPrefix bool
+}
+
+func (o *offloadSize) UnmarshalText(text []byte) error {
+	word := strings.ToLower(string(text))
+	if o.noPrefix = word == "noprefix"; o.noPrefix || word == "off" {
+		return nil
+	}
+	return o.gibibytes.UnmarshalText(text)
 }
 
 // within checks an integer flag.

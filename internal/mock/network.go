@@ -19,8 +19,8 @@ type listener struct {
 	closed chan struct{}
 }
 
-// Serve answers at host:port until stop is called, which also cuts its connections.
-func (n *Network) Serve(address string, handler http.Handler) (stop func()) {
+// Listen takes over host:port.
+func (n *Network) Listen(address string) net.Listener {
 	l := &listener{make(chan net.Conn), make(chan struct{})}
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -28,8 +28,13 @@ func (n *Network) Serve(address string, handler http.Handler) (stop func()) {
 		n.listeners = map[string]*listener{}
 	}
 	n.listeners[address] = l
+	return l
+}
+
+// Serve answers at host:port until stop is called, which also cuts its connections.
+func (n *Network) Serve(address string, handler http.Handler) (stop func()) {
 	server := &http.Server{Handler: handler}
-	go server.Serve(l)
+	go server.Serve(n.Listen(address))
 	return func() { server.Close() }
 }
 

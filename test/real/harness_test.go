@@ -131,6 +131,8 @@ func startLlama(t *testing.T) (url string) {
 	port := freePort(t)
 	url = "http://127.0.0.1:" + port
 	start(t, url+"/health", nil, installed(t, "llama/bin/llama-server"), "-m", installed(t, "llama/model.gguf"),
-		"--host", "127.0.0.1", "--port", port, "-c", "65536", "-np", "2", "-t", "2", "--metrics", "--offline", "--no-ui")
+		"--host", "127.0.0.1", "--port", port, "-c", "65536", "-np", "2", "-t", "2", "--metrics", "--offline", "--no-ui",
+		// By default it takes an empty slot for a prompt of which under a tenth is cached.
+		"--slot-prompt-similarity", "0.01")
 	return url
 }

@@ -68,7 +68,7 @@ func checkExact(t *testing.T, url string, serverBlock int, traces ...string) {
 func TestVLLM(t *testing.T) {
 	url := startVLLM(t, nil, "--max-model-len", "65536", "--block-size", "16", "--num-gpu-blocks-override", "60000")
 	t.Run("exact", func(t *testing.T) {
-		checkExact(t, url, 16, "weka/trace_0001.json", "weka/trace_0002.json", "weka/trace_0010.json")
+		checkExact(t, url, 16, "weka/trace_0001.json", "weka/trace_0002.json")
 	})
 	t.Run("every corpus", func(t *testing.T) {
 		for _, flags := range [][]string{

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+
+	"reprise/internal/engine/spec"
+	"reprise/internal/report"
+	"reprise/internal/simserver"
+	"reprise/internal/trace"
+)
+
+type simCmd struct {
+	Host string `default:"127.0.0.1" help:"Address to listen on. The simulator has no authentication."`
+	Port int    `default:"8000" help:"Port to listen on; 0 picks a free one."`
+
+	Model     string `placeholder:"NAME|config.json" help:"A built-in model by its Hub name, or a Hugging Face config.json (default: Llama 3.3 70B in FP8)."`
+	Hardware  string `default:"h200" help:"h100, h200, b200, mi300x, mi325x or mi355x."`
+	TP        int    `name:"tp" placeholder:"N" help:"GPUs, in tensor parallel (default: the fewest that hold a whole context)."`
+	Precision string `enum:",bf16,fp8,fp4" default:"" placeholder:"TYPE" help:"Weights in bf16, fp8 or fp4 (default: as the model's name or config says)."`
+
+	Offload        offloadSize `placeholder:"GiB" help:"Host-memory KV tier for the whole server, or off, or noprefix for no prefix caching."`
+	Disk           gibibytes   `placeholder:"GiB" help:"Disk KV tier for the whole server."`
+	OffloadWeights gibibytes   `placeholder:"GiB" help:"Move weights off each GPU, as vLLM's --cpu-offload-gb does: more KV room, slower steps."`
+	HostBandwidth  amount      `placeholder:"GB/s" help:"Between each GPU and host memory (default: 50)."`
+	engineFlags
+}
+
+// engineFlags are those of vLLM's settings that the engine models.
+type engineFlags struct {
+	KVCacheDtype        string `name:"kv-cache-dtype" enum:"auto,bf16,fp8" default:"auto" help:"Type of the KV cache; auto is the model's own."`
+	KVTokens            int    `name:"kv-tokens" placeholder:"N" help:"Size of the GPU's KV pool (default: what fits beside the weights)."`
+	BlockSize           int    `default:"64" help:"Tokens in a KV block."`
+	MaxModelLen         int    `placeholder:"N" help:"Context limit (default: the model's). It is never more than the pool."`
+	MaxNumBatchedTokens int    `placeholder:"N" help:"Tokens in one step (default: vLLM's for that GPU)."`
+	MaxNumSeqs          int    `default:"1024" help:"Requests in one step."`
+}
+
+func (*simCmd) Help() string {
+	return `Serves the OpenAI chat API and vLLM's metrics from a model of vLLM's scheduler and caches. It needs no GPU. Runs against it are marked as simulated.
+
+Examples:
+
+	reprise sim
+	reprise sim --model deepseek-ai/DeepSeek-R1 --hardware b200 --tp 8 --offload 600`
+}
+
+func (c *simCmd) Run(a *app) error {
+	server, err := c.resolve(a)
+	if err != nil {
+		return badInput{err}
+	}
+	listener, err := a.listen(net.JoinHostPort(c.Host, strconv.Itoa(c.Port)))
+	if err != nil {
+		return fmt.Errorf("%w; choose another --port or --host", err)
+	}
+	fmt.Fprintf(a.Stdout, "SIMULATED server at http://%s: no model runs, and times are roofline estimates\n%s", listener.Addr(), report.Server(server))
+	return simserver.Serve(a.ctx, listener, server, simserver.Options{Version: version(), Warn: func(text string) { a.say("%s", text) }})
+}
+
+func (c *simCmd) resolve(a *app) (*spec.Server, error) {
+	if err := errors.Join(
+		within("--port", c.Port, 0, 65535), within("--tp", c.TP, 0, 1024), within("--kv-tokens", c.KVTokens, 0, 1<<40),
+		within("--block-size", c.BlockSize, 1, 1<<16), within("--max-model-len", c.MaxModelLen, 0, trace.MaxTokens),
+		within("--max-num-batched-tokens", c.MaxNumBatchedTokens, 0, trace.MaxTokens), within("--max-num-seqs", c.MaxNumSeqs, 1, 1<<20),
+	); err != nil {
+		return nil, err
+	}
+	model, err := a.findModel(cmp.Or(c.Model, spec.DefaultModel))
+	if err != nil {
+		return nil, err
+	}
+	model.Precision = cmp.Or(spec.Precision(c.Precision), model.Precision)
+	model.KVBytes = cmp.Or(map[string]int{"bf16": 2, "fp8": 1}[c.KVCacheDtype], model.KVBytes)
+	gpu, err := spec.FindGPU(c.Hardware)
+	if err != nil {
+		return nil, fmt.Errorf("--hardware: %w", err)
+	}
+	return spec.Deployment{
+		Model: model, GPU: gpu, TP: c.TP, HostGiB: float64(c.Offload.gibibytes), NoPrefix: c.Offload.noPrefix, DiskGiB: float64(c.Disk),
+		WeightsGiB: float64(c.OffloadWeights), HostBandwidth: float64(c.HostBandwidth) * 1e9, KVTokens: c.KVTokens, BlockSize: c.BlockSize,
+		MaxContext: c.MaxModelLen, TokenBudget: c.MaxNumBatchedTokens, MaxRunning: c.MaxNumSeqs,
+	}.Resolve()
+}
+
+func (a *app) listen(address string) (net.Listener, error) {
+	if a.Listen != nil {
+		return a.Listen(address), nil
+	}
+	return net.Listen("tcp", address)
+}

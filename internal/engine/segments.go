@@ -1,0 +1,162 @@
+package engine
+
+import "slices"
+
+// segment is cached blocks that are alike in everything: chain, users and place in the order of eviction.
+type segment struct {
+	stretch
+	refs int
+	// upper is the half that was last split off, by which a holder finds all that it holds.
+	upper *segment
+	// older and newer link the order of eviction. Within a segment, the last block goes first.
+	older, newer *segment
+
+	// In an offload tier:
+	rank    int
+	writing bool
+	loads   int
+}
+
+func (s *segment) size() int    { return s.to - s.from }
+func (s *segment) queued() bool { return s.older != nil }
+
+// hold is the blocks from a segment's start up to to, however it has been split since. It must keep them
+// from being merged or evicted.
+type hold struct {
+	first *segment
+	to    int
+}
+
+func (h hold) each(visit func(*segment)) {
+	for s := h.first; ; s = s.upper {
+		last := s.to >= h.to
+		if visit(s); last {
+			return
+		}
+	}
+}
+
+// segments finds cached blocks by name, and keeps an order of eviction.
+type segments struct {
+	// chains list their segments from the earliest made. Two may overlap, as vLLM merges no duplicates.
+	chains map[uint64][]*segment
+	// ring closes the order: its newer is the oldest segment, and its older the newest.
+	ring segment
+}
+
+func (c *segments) init() {
+	c.chains = map[uint64][]*segment{}
+	c.ring.older, c.ring.newer = &c.ring, &c.ring
+}
+
+// find returns the segment that serves a stretch's first block, and how far it goes on doing so.
+// If there is none, end is where the next one starts.
+func (c *segments) find(want stretch) (s *segment, end int) {
+	end = want.to
+	for _, s := range c.chains[want.chain] {
+		if s.from <= want.from && want.from < s.to {
+			return s, min(end, s.to)
+		}
+		if s.from > want.from {
+			end = min(end, s.from)
+		}
+	}
+	return nil, end
+}
+
+// scan visits the request's blocks from..to-1 piece by piece, with nil for those that are not here.
+// It stops when visit returns false, and returns how far it got.
+func (c *segments) scan(r *Request, from, to int, visit func(s *segment, piece stretch) bool) int {
+	for want := range r.stretches(from, to) {
+		for want.from < want.to {
+			s, end := c.find(want)
+			if !visit(s, stretch{want.chain, want.from, end}) {
+				return want.from
+			}
+			want.from = end
+		}
+	}
+	return max(from, to)
+}
+
+func (c *segments) add(piece stretch) *segment {
+	s := &segment{stretch: piece}
+	c.chains[piece.chain] = append(c.chains[piece.chain], s)
+	return s
+}
+
+// isolate splits a segment so that the piece is one of its own.
+func (c *segments) isolate(s *segment, piece stretch) *segment {
+	if piece.from > s.from {
+		s = c.split(s, piece.from)
+	}
+	if piece.to < s.to {
+		c.split(s, piece.to)
+	}
+	return s
+}
+
+func (c *segments) split(s *segment, at int) *segment {
+	upper := new(*s)
+	upper.from, s.to, s.upper = at, at, upper
+	if s.queued() {
+		upper.older.newer, upper.newer, s.older = upper, s, upper
+	}
+	list := c.chains[s.chain]
+	c.chains[s.chain] = slices.Insert(list, slices.Index(list, s)+1, upper)
+	return upper
+}
+
+// enqueue puts a segment just after another in the order of eviction.
+func (c *segments) enqueue(s, after *segment) {
+	s.older, s.newer = after, after.newer
+	s.older.newer, s.newer.older = s, s
+}
+
+func (c *segments) dequeue(s *segment) {
+	s.older.newer, s.newer.older = s.newer, s.older
+	s.older, s.newer = nil, nil
+}
+
+// merge joins a queued segment with the one that goes just before it, if nothing tells them apart.
+// Without it, a chain would gain a segment each turn.
+func (c *segments) merge(s *segment) {
+	upper := s.older
+	if upper == &c.ring || upper.chain != s.chain || upper.from != s.to || upper.rank != s.rank || upper.refs > 0 || s.refs > 0 {
+		return
+	}
+	// Which of two duplicates is found must not change.
+	list := c.chains[s.chain]
+	i, j := slices.Index(list, s), slices.Index(list, upper)
+	for _, between := range list[min(i, j)+1 : max(i, j)] {
+		if between.from < upper.to && upper.from < between.to {
+			return
+		}
+	}
+	s.to = upper.to
+	c.remove(upper)
+}
+
+func (c *segments) remove(s *segment) {
+	c.dequeue(s)
+	list := c.chains[s.chain]
+	if i := slices.Index(list, s); len(list) > 1 {
+		c.chains[s.chain] = slices.Delete(list, i, i+1)
+	} else {
+		delete(c.chains, s.chain)
+	}
+}
+
+// evict forgets n blocks, oldest first. The caller knows that so many are not in use.
+func (c *segments) evict(n int) {
+	for s := c.ring.newer; n > 0; {
+		next := s.newer
+		if s.refs == 0 {
+			taken := min(n, s.size())
+			if n, s.to = n-taken, s.to-taken; s.size() == 0 {
+				c.remove(s)
+			}
+		}
+		s = next
+	}
+}

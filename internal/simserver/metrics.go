@@ -1,0 +1,118 @@
+package simserver
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+)
+
+var bounds = [...]float64{0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 640, 2560, math.Inf(1)}
+
+type histogram struct {
+	atMost [len(bounds)]int
+	sum    float64
+}
+
+func (h *histogram) observe(seconds float64) {
+	h.sum += max(0, seconds)
+	for i, bound := range bounds {
+		if seconds <= bound {
+			h.atMost[i]++
+		}
+	}
+}
+
+// page is Prometheus text in which every series has the same first labels.
+type page struct {
+	bytes.Buffer
+	labels string
+}
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+func (p *page) family(name, kind, help string) {
+	fmt.Fprintf(p, "# HELP %s Simulated. %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
+}
+
+func (p *page) series(name, labels string, value any) {
+	fmt.Fprintf(p, "%s{%s%s} %v\n", name, p.labels, labels, value)
+}
+
+// add writes a counter or a gauge: one value, or a label's name and then its values, each with its number.
+func (p *page) add(name, help string, values ...any) {
+	kind := "gauge"
+	if strings.HasSuffix(name, "_total") {
+		kind = "counter"
+	}
+	if p.family(name, kind, help); len(values) == 1 {
+		p.series(name, "", values[0])
+	}
+	for i := 1; i < len(values); i += 2 {
+		p.series(name, fmt.Sprintf(`,%s="%s"`, values[0], values[i]), values[i+1])
+	}
+}
+
+func (p *page) histogram(name, help string, h *histogram) {
+	p.family(name, "histogram", help)
+	for i, bound := range bounds {
+		p.series(name+"_bucket", fmt.Sprintf(`,le="%g"`, bound), h.atMost[i])
+	}
+	p.series(name+"_sum", "", h.sum)
+	p.series(name+"_count", "", h.atMost[len(bounds)-1])
+}
+
+func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
+	st := s.loop.snapshot()
+	p := page{labels: `engine="0",model_name="` + labelEscapes.Replace(strings.ToValidUTF8(s.Model.Name, "?")) + `"`}
+	p.add("reprise_sim_behind_seconds_total", "Time that the simulator lost against its own clock.", st.behind)
+	p.add("vllm:num_requests_running", "Requests in the batch.", st.Running)
+	p.add("vllm:num_requests_waiting", "Requests in the queue.", st.Waiting)
+	p.add("vllm:num_requests_waiting_by_reason", "The same, by cause.", "reason", "capacity", st.Waiting-st.Loading, "deferred", st.Loading)
+	p.add("vllm:kv_cache_usage_perc", "Share of GPU blocks that requests hold.", st.Usage)
+	p.add("vllm:num_preemptions_total", "Preemptions.", st.Preemptions)
+	p.add("vllm:generation_tokens_total", "Output tokens.", st.Generated)
+	p.add("vllm:request_success_total", "Finished requests.", "finished_reason", "length", st.Finished)
+
+	first, admitted := st.Prefilled, st.Admitted
+	p.add("vllm:prompt_tokens_total", "Prompt tokens, cached ones included.", first.Total())
+	p.add("vllm:prompt_tokens_cached_total", "Cached prompt tokens.", first.Total()-first.Computed)
+	p.add("vllm:prompt_tokens_by_source_total", "Prompt tokens by source.", "source",
+		"local_compute", first.Computed, "local_cache_hit", first.GPU, "external_kv_transfer", first.Host+first.Disk)
+	p.add("vllm:prompt_tokens_cached_by_source_total", "Hits by tier.", "source", "device", admitted.GPU, "host", admitted.Host, "disk", admitted.Disk)
+	p.add("vllm:prefix_cache_queries_total", "Tokens looked up on the GPU.", admitted.Total())
+	p.add("vllm:prefix_cache_hits_total", "Tokens found there.", admitted.GPU)
+
+	p.family("vllm:cache_config_info", "gauge", "The GPU cache.")
+	p.series("vllm:cache_config_info", fmt.Sprintf(`,block_size="%d",num_gpu_blocks="%d",kv_cache_size_tokens="%d",enable_prefix_caching="%s"`,
+		s.BlockSize, s.Blocks+1, s.Tokens()+s.BlockSize, map[bool]string{false: "True", true: "False"}[s.NoPrefix]), 1)
+	if !s.NoPrefix && s.Host.Blocks+s.Disk.Blocks > 0 {
+		s.offloadMetrics(&p, &st)
+	}
+	p.histogram("vllm:time_to_first_token_seconds", "Time to first token.", &st.ttft)
+	p.histogram("vllm:e2e_request_latency_seconds", "Time to the last token.", &st.e2e)
+	p.histogram("vllm:request_queue_time_seconds", "Time before a request first ran.", &st.queue)
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	w.Write(p.Bytes())
+}
+
+func (s *server) offloadMetrics(p *page, st *state) {
+	const host, disk = 0, 1
+	size := func(tokens int64) float64 { return float64(tokens) * s.TierBytes }
+	p.add("vllm:external_prefix_cache_queries_total", "Tokens that the GPU missed.", st.Admitted.Total()-st.Admitted.GPU)
+	p.add("vllm:external_prefix_cache_hits_total", "Tokens found in a tier.", st.Admitted.Host+st.Admitted.Disk)
+	p.add("vllm:kv_offload_store_bytes_total", "Bytes from GPU to host.", size(st.Stored[host].Tokens))
+	p.add("vllm:kv_offload_store_time_total", "Seconds for those.", st.Stored[host].Seconds)
+	p.add("vllm:kv_offload_load_bytes_total", "Bytes from host to GPU.", size(st.Loaded[host].Tokens+st.Loaded[disk].Tokens))
+	p.add("vllm:kv_offload_load_time_total", "Seconds for those.", st.Loaded[host].Seconds+float64(st.Loaded[disk].Tokens)/float64(s.BlockSize)*s.Host.LoadSeconds)
+	if s.Disk.Blocks > 0 {
+		p.add("vllm:kv_offload_tiering_write_bytes_total", "Bytes from host to disk.", "tier", "1:fs", size(st.Stored[disk].Tokens))
+		p.add("vllm:kv_offload_tiering_write_time_total", "Seconds for those.", "tier", "1:fs", st.Stored[disk].Seconds)
+		p.add("vllm:kv_offload_tiering_read_bytes_total", "Bytes from disk to host.", "tier", "1:fs", size(st.Loaded[disk].Tokens))
+		p.add("vllm:kv_offload_tiering_read_time_total", "Seconds for those.", "tier", "1:fs", st.Loaded[disk].Seconds)
+	}
+	tokens := int64(s.Host.Blocks * s.BlockSize)
+	p.family("vllm:kv_offload_config_info", "gauge", "The host tier.")
+	p.series("vllm:kv_offload_config_info", fmt.Sprintf(`,cpu_kv_cache_size_tokens="%d",cpu_kv_cache_size_bytes="%.0f"`, tokens, size(tokens)), 1)
+}
