@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -118,4 +119,23 @@ func TestFault29ProxyVariablesAreIgnored(t *testing.T) {
 	p, _ := replay(t, strings.Replace(serve(t, &mock.Server{}), "127.0.0.1", "LOCALHOST", 1))
 	p.Env = append(p.Env, "HTTP_PROXY="+proxy, "http_proxy="+proxy, "NO_PROXY=", "no_proxy=")
 	p.exits(t, 0, "4 ok")
+}
+
+func TestProbeEndsCleanlyOrLosesOneLineAtMost(t *testing.T) {
+	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("vllm:kv_cache_usage_perc 0.5\n")) }))
+	for signal, code := range map[syscall.Signal]int{syscall.SIGTERM: 0, syscall.SIGINT: 0, syscall.SIGKILL: -1} {
+		path := filepath.Join(t.TempDir(), "probe.jsonl")
+		p := reprise(t, "probe", "--url", url, "--output", path, "--interval", "1ms")
+		p.Start()
+		awaitLines(t, path, 50)
+		p.Process.Signal(signal)
+		p.exits(t, code, "")
+		text, _ := os.ReadFile(path)
+		lines := bytes.Split(text, []byte("\n"))
+		for _, line := range lines[:len(lines)-1] {
+			if !json.Valid(line) || !bytes.Contains(line, []byte(`"kv_cache_usage_perc":0.5`)) {
+				t.Fatalf("after %v: %s", signal, line)
+			}
+		}
+	}
 }

@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 # shellcheck source=test/env.sh
 . test/env.sh
 : "${REPRISE_TRACES:?set it to the folder with weka/, interleaved/ and mooncake/; see docs/testing.md}"
-test/install.sh python vllm llama
+need_packages promtool:prometheus
+test/install.sh python vllm llama aiperf
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export REPRISE=$work/reprise

@@ -46,6 +46,7 @@ type commands struct {
 	Run     runCmd     `cmd:"" help:"Replay traces against a server and measure it."`
 	Report  reportCmd  `cmd:"" help:"Rebuild and show the results of stored runs."`
 	Traces  tracesCmd  `cmd:"" help:"Look at traces."`
+	Probe   probeCmd   `cmd:"" help:"Record a server's KV cache and offload metrics beside any load."`
 	Sim     simCmd     `cmd:"" help:"Start a simulated server, to try everything without a GPU."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
@@ -144,8 +145,10 @@ func (a *app) noteSecrets(args []string) {
 }
 
 // say writes a line to standard error.
-func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.Stderr, "reprise: "+printable(a.secrets.Hide(fmt.Sprintf(format, args...))))
+func (a *app) say(format string, args ...any) { io.WriteString(a.Stderr, a.line(format, args...)) }
+
+func (a *app) line(format string, args ...any) string {
+	return "reprise: " + printable(a.secrets.Hide(fmt.Sprintf(format, args...))) + "\n"
 }
 
 func (a *app) printJSON(value any) error {

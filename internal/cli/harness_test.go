@@ -24,14 +24,14 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type lab struct {
 	*testing.T
 	ctx context.Context
-	net mock.Network
+	net *mock.Network
 	env map[string]string
 }
 
 func inLab(t *testing.T, test func(l *lab)) {
 	t.Helper()
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) { test(&lab{T: t, ctx: t.Context(), env: map[string]string{}}) })
+	synctest.Test(t, func(t *testing.T) { test(&lab{T: t, ctx: t.Context(), net: &mock.Network{}, env: map[string]string{}}) })
 }
 
 const serverURL = "http://server.test:8000"

@@ -32,7 +32,7 @@ func newStatusLine(w io.Writer) *statusLine {
 		l.file = f
 	}
 	l.queue = record.NewQueue(func(texts []string) error {
-		_, err := io.WriteString(w, texts[len(texts)-1])
+		_, err := io.WriteString(w, strings.Join(texts, ""))
 		return err
 	})
 	return l
@@ -48,6 +48,14 @@ func (l *statusLine) show(text string) {
 		l.last = time.Now()
 		l.queue.Add(text + "\n")
 	}
+}
+
+// interrupt writes whole lines above the status.
+func (l *statusLine) interrupt(lines string) {
+	if l.file != nil {
+		lines = "\r\x1b[K" + lines
+	}
+	l.queue.Add(lines)
 }
 
 // clear ends the line's use.

@@ -58,7 +58,7 @@ func TestFault15APinnedSaltGivesTheSameBodies(t *testing.T) {
 	bodies := func(cpus int, users, salt string) (list []string) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cpus))
 		synctest.Test(t, func(t *testing.T) {
-			l := &lab{T: t, ctx: t.Context()}
+			l := &lab{T: t, ctx: t.Context(), net: &mock.Network{}}
 			server := &mock.Server{}
 			l.serve(server)
 			o := l.run(branching+mock.Sessions(5, 3, 3), "--salt", salt, "--users", users, "--dump-bodies").exits(0)

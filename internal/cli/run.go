@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"reprise/internal/openai"
 	"reprise/internal/prompt"
 	"reprise/internal/record"
 	"reprise/internal/replay"
@@ -16,9 +18,11 @@ import (
 )
 
 type runCmd struct {
-	URL   []string `group:"Server" required:"" sep:"none" placeholder:"URL" help:"The server, like http://localhost:8000. Repeat it for several; a play stays on one."`
-	Model string   `group:"Server" placeholder:"NAME" help:"Model to ask for (default: the server's)."`
-	GPUs  int      `group:"Server" name:"gpus" placeholder:"N" help:"GPUs behind all the URLs, for figures per GPU."`
+	URL        []string `group:"Server" required:"" sep:"none" placeholder:"URL" help:"The server, like http://localhost:8000. Repeat it for several; a play stays on one."`
+	Model      string   `group:"Server" placeholder:"NAME" help:"Model to ask for (default: the server's)."`
+	MetricsURL []string `group:"Server" name:"metrics-url" sep:"none" placeholder:"URL" help:"Scrape this page in place of each URL's /metrics. Repeat it for workers and LMCache."`
+	NoMetrics  bool     `group:"Server" help:"Do not scrape the server."`
+	telemetryFlags
 	connectionFlags
 	SessionHeader string `group:"Server" placeholder:"NAME" help:"Send each play's id in this header, for a router."`
 	ExtraBody     string `group:"Server" placeholder:"JSON" help:"Add these fields to every request body."`
@@ -89,19 +93,25 @@ func (c *runCmd) job(a *app) (*replay.Job, error) {
 	if job.Settings, err = c.settings(c.Users); err != nil {
 		return nil, err
 	}
-	if err := within("--gpus", c.GPUs, 0, 1<<20); err != nil {
-		return nil, badInput{err}
+	if job.GPUSource, job.GPUs, err = c.telemetry(a, job.Servers); err != nil {
+		return nil, err
+	}
+	if job.Metrics, err = c.pages(opts, job.Servers); err != nil {
+		return nil, err
 	}
 	if c.SessionHeader != "" && !headerName.MatchString(c.SessionHeader) {
 		return nil, badInputf("--session-header: not a header's name; write it like X-Session-ID")
 	}
 	set := &job.Settings
-	set.GPUs, set.SessionHeader, set.Headers = c.GPUs, c.SessionHeader, c.headerNames()
+	set.GPUs, set.SessionHeader, set.Headers = cmp.Or(c.GPUs, len(job.GPUs.IDs)), c.SessionHeader, c.headerNames()
 	if c.ExtraBody != "" {
 		set.ExtraBody = a.secrets.AddJSON([]byte(c.ExtraBody))
 	}
 	for _, server := range job.Servers {
 		set.URLs = append(set.URLs, secret.URL(server.URL))
+	}
+	for _, page := range job.Metrics {
+		set.Metrics = append(set.Metrics, secret.URL(page.URL))
 	}
 	if opts.Proxy != nil {
 		set.Proxy = secret.URL(opts.Proxy)
@@ -118,6 +128,19 @@ func (c *runCmd) job(a *app) (*replay.Job, error) {
 	return job, nil
 }
 
+// pages lists what to scrape.
+func (c *runCmd) pages(opts openai.Options, servers []openai.Options) ([]openai.Options, error) {
+	switch {
+	case c.NoMetrics && len(c.MetricsURL) > 0:
+		return nil, badInputf("--no-metrics and --metrics-url contradict each other; give one")
+	case c.NoMetrics:
+		return nil, nil
+	case len(c.MetricsURL) > 0:
+		return at(opts, "--metrics-url", c.MetricsURL)
+	}
+	return servers, nil
+}
+
 func newRunDir() string {
 	base := filepath.Join("runs", time.Now().Format("20060102-150405"))
 	dir := base
@@ -131,13 +154,13 @@ func newRunDir() string {
 func (a *app) replay(job *replay.Job) (*summary.Summary, error) {
 	line := newStatusLine(a.Stderr)
 	users := 0
-	job.Note = func(note string) { a.say("%s", note) }
+	job.Note = func(note string) { line.interrupt(a.line("%s", note)) }
 	job.Ready = func(run *record.Run) {
 		if !run.Workload.OpenLoop {
 			users = run.Settings.Users
 		}
 		for _, text := range report.Intro(run) {
-			fmt.Fprintln(a.Stderr, printable(text))
+			line.interrupt(printable(text) + "\n")
 		}
 	}
 	job.Progress = func(s replay.Status) { line.show(progressText(s, users)) }

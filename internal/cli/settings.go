@@ -65,8 +65,8 @@ func (f *workloadFlags) settings(users int) (record.Settings, error) {
 		within("--max-context", f.MaxContext, 0, math.MaxInt32),
 		unless(s.TimeScale <= 1e6, "--time-scale: give at most 1000000"),
 		unless(s.Duration > 0 || s.Warmup == 0, "--warmup needs --duration; without one, each trace plays once and all of it is measured"),
-		unless(s.FirstTokenTimeout > 0, "--first-token-timeout must be more than 0"),
-		unless(s.StallTimeout > 0, "--stall-timeout must be more than 0"),
+		positive("--first-token-timeout", f.FirstTokenTimeout),
+		positive("--stall-timeout", f.StallTimeout),
 	); err != nil {
 		return s, badInput{err}
 	}

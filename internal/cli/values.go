@@ -31,6 +31,15 @@ func (s *seconds) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func (s seconds) duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
+
+func positive(flag string, value seconds) error {
+	if value <= 0 {
+		return fmt.Errorf("%s must be more than 0", flag)
+	}
+	return nil
+}
+
 // share is a flag that takes 0.9 or 90%.
 type share float64
 

@@ -6,6 +6,7 @@ package openai
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -68,15 +69,15 @@ func NewClient(opts Options) *Client {
 		password, _ := user.Password()
 		(&http.Request{Header: c.opts.Header}).SetBasicAuth(user.Username(), password)
 	}
-	c.pooled = NewTransport(opts)
+	c.pooled = newTransport(opts)
 	c.fresh = c.pooled.Clone()
 	c.fresh.DisableKeepAlives = true
 	return c
 }
 
-// NewTransport returns HTTP/1.1 with no limit on connections. HTTP/2 would put all users on one, under the
+// newTransport returns HTTP/1.1 with no limit on connections. HTTP/2 would put all users on one, under the
 // server's cap on streams.
-func NewTransport(opts Options) *http.Transport {
+func newTransport(opts Options) *http.Transport {
 	dial := opts.Dial
 	if dial == nil {
 		// No TCP keep-alive probes: a busy server is judged by the request's own deadlines.
@@ -126,8 +127,24 @@ func (c *Client) LastOutput() time.Time { return c.born.Add(time.Duration(c.last
 // Tokens counts the output so far, for the progress line. It catches up as each request ends.
 func (c *Client) Tokens() int64 { return c.tokens.Load() }
 
-// NewRequest returns a request with the user's headers.
-func (c *Client) NewRequest(ctx context.Context, method string, target *url.URL) *http.Request {
+// Get asks for a page. It follows redirects only within the server, so the key stays there.
+func (c *Client) Get(ctx context.Context, target *url.URL, accept string) (*http.Response, error) {
+	req := c.newRequest(ctx, http.MethodGet, target)
+	req.Header.Set("Accept", accept)
+	resp, err := (&http.Client{Transport: c.pooled, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if next.URL.Host != target.Host || next.URL.Scheme != target.Scheme || len(via) > 3 {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}).Do(req)
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	return resp, err
+}
+
+// newRequest returns a request with the user's headers.
+func (c *Client) newRequest(ctx context.Context, method string, target *url.URL) *http.Request {
 	req := &http.Request{Method: method, URL: target, Header: c.opts.Header.Clone(), Host: c.opts.Header.Get("Host")}
 	return req.WithContext(ctx)
 }

@@ -113,7 +113,7 @@ func (c *Client) keyError(status int) error {
 func (c *Client) getJSON(ctx context.Context, target *url.URL, into any) (int, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, lookupTimeout, fmt.Errorf("no answer in %v", lookupTimeout))
 	defer cancel()
-	resp, err := c.fresh.RoundTrip(c.NewRequest(ctx, http.MethodGet, target))
+	resp, err := c.Get(ctx, target, "application/json")
 	if err != nil {
 		return 0, err
 	}

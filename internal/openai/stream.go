@@ -128,7 +128,7 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 }
 
 func (x *exchange) request(ctx context.Context, size int64) *http.Request {
-	req := x.NewRequest(ctx, http.MethodPost, x.chat)
+	req := x.newRequest(ctx, http.MethodPost, x.chat)
 	req.Body, req.ContentLength = io.NopCloser(x.Body.Reader()), size
 	req.Header.Set("Content-Type", "application/json")
 	if x.HeaderName != "" {

@@ -21,6 +21,7 @@ import (
 const (
 	RunFile      = "run.json"
 	RequestsFile = "requests.jsonl"
+	ServerFile   = "server.jsonl"
 	BodiesFile   = "bodies.jsonl"
 	SummaryFile  = "summary.json"
 )
@@ -35,7 +36,7 @@ func CheckFree(dir string) error {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is a file; name a directory", dir)
 	}
-	for _, name := range []string{RunFile, RequestsFile, SummaryFile} {
+	for _, name := range []string{RunFile, RequestsFile, ServerFile, BodiesFile, SummaryFile} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return fmt.Errorf("%s already holds a run (%s); choose another directory or remove this one", dir, name)
 		}

@@ -1,7 +1,7 @@
 // Package record defines the run directory, the only thing that passes from measuring to analysing.
 //
 // run.json says what was asked for and how far the run got. requests.jsonl gains a line as each request
-// ends. Everything else in the directory is derived, so a killed run loses only what was in flight.
+// ends, and server.jsonl with each scrape. Everything else in the directory is derived, so a killed run loses only what was in flight.
 // Times are seconds since the run began unless a name ends in _ms, and what is unknown is null.
 package record
 

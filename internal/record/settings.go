@@ -25,6 +25,7 @@ const (
 // Settings is what a run was asked to do. It holds no secret.
 type Settings struct {
 	URLs    []string `json:"urls"`
+	Metrics []string `json:"metrics_urls"`
 	Proxy   string   `json:"proxy,omitzero"`
 	Headers []string `json:"headers"` // names only
 	Traces  []string `json:"traces"`

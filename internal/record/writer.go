@@ -94,6 +94,7 @@ func Lines[T any](w io.Writer) func([]T) error {
 type Writer struct {
 	Dir      string
 	Requests *Queue[Request]
+	Samples  *Queue[Sample]
 	runs     *Queue[Run]
 	files    []*os.File
 }
@@ -108,11 +109,18 @@ func Create(dir string, run *Run) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	samples, err := w.NewFile(ServerFile)
 	saveLast := func(runs []Run) error { return WriteJSON(filepath.Join(dir, RunFile), &runs[len(runs)-1]) }
-	if err := saveLast([]Run{*run}); err != nil {
-		return nil, errors.Join(err, requests.Close(), os.Remove(requests.Name()))
+	if err == nil {
+		err = saveLast([]Run{*run})
 	}
-	w.Requests, w.runs = NewQueue(Lines[Request](requests)), NewQueue(saveLast)
+	if err != nil {
+		for _, f := range w.files {
+			err = errors.Join(err, f.Close(), os.Remove(f.Name()))
+		}
+		return nil, err
+	}
+	w.Requests, w.Samples, w.runs = NewQueue(Lines[Request](requests)), NewQueue(Lines[Sample](samples)), NewQueue(saveLast)
 	return w, nil
 }
 
@@ -129,12 +137,12 @@ func (w *Writer) NewFile(name string) (*os.File, error) {
 func (w *Writer) Checkpoint(run *Run) { w.runs.Add(*run) }
 
 // Err is the first error in writing, such as a full disk.
-func (w *Writer) Err() error { return errors.Join(w.Requests.Err(), w.runs.Err()) }
+func (w *Writer) Err() error { return errors.Join(w.Requests.Err(), w.Samples.Err(), w.runs.Err()) }
 
 // Close writes what is queued and then the final run.json, unless records were lost:
 // then the run must not look complete.
 func (w *Writer) Close(run *Run) error {
-	err := errors.Join(w.Requests.Close(), w.runs.Close())
+	err := errors.Join(w.Requests.Close(), w.Samples.Close(), w.runs.Close())
 	for _, f := range w.files {
 		err = errors.Join(err, f.Sync(), f.Close())
 	}

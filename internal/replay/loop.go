@@ -31,6 +31,7 @@ type runner struct {
 	bodies, maskedBodies *prompt.Builder
 	run                  record.Run
 	files                *record.Writer
+	watch                *watch
 	dump                 *record.Queue[*schedule.Send]
 
 	origin   time.Time
@@ -67,6 +68,7 @@ func (r *runner) loop(ctx context.Context) {
 	defer stop(nil)
 	r.stop, r.results = stop, make(chan *result, 1024)
 	r.origin, r.startCPU = time.Now(), cpuSeconds()
+	r.watch.begin()
 	timer, ticker := time.NewTimer(0), time.NewTicker(time.Second)
 	defer timer.Stop()
 	defer ticker.Stop()
@@ -174,6 +176,7 @@ func (r *runner) finish(res *result) {
 	r.schedule.End(res.send, res.at, res.rec.Kind)
 	if res.send.Priming && r.schedule.Priming() == 0 {
 		r.noteWindow()
+		r.watch.moved <- struct{}{} // it happens once, and there is room
 		r.files.Checkpoint(&r.run)
 	}
 }

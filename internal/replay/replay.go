@@ -19,6 +19,7 @@ import (
 	"reprise/internal/prompt"
 	"reprise/internal/record"
 	"reprise/internal/schedule"
+	"reprise/internal/scrape/gpu"
 	"reprise/internal/trace"
 )
 
@@ -27,6 +28,10 @@ type Job struct {
 	Settings record.Settings
 	Corpus   *trace.Corpus // already shrunk
 	Servers  []openai.Options
+	// Metrics are the pages to scrape. GPUSource may be nil.
+	Metrics   []openai.Options
+	GPUSource gpu.Source
+	GPUs      gpu.Selection
 	// Model is empty for the server's own.
 	Model string
 	// Extra is the extra body with its secrets, which Settings lacks.
@@ -64,7 +69,9 @@ func Run(ctx context.Context, job *Job) (*record.Run, error) {
 	if err := r.openFiles(); err != nil {
 		return nil, fmt.Errorf("cannot write the run to %s: %w", job.Out, err)
 	}
+	r.watch = r.startWatch()
 	r.loop(ctx)
+	r.watch.end()
 	if err := r.closeFiles(); err != nil {
 		return nil, fmt.Errorf("cannot write the run to %s: %w; what was written before can be read with `reprise report`", job.Out, err)
 	}

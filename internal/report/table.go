@@ -120,9 +120,23 @@ func (p *page) throughput(s *summary.Summary) {
 		cache = "hit rate not reported; ideal " + show(s.Cache.IdealHitRate, Percent)
 	}
 	if s.Cache.GPUHitRate != nil && s.Cache.OffloadHitRate != nil {
-		cache += fmt.Sprintf(" (GPU %s, offload %s)", Percent(*s.Cache.GPUHitRate), Percent(*s.Cache.OffloadHitRate))
+		cache += fmt.Sprintf(" (by its counters: GPU %s, offload %s)", Percent(*s.Cache.GPUHitRate), Percent(*s.Cache.OffloadHitRate))
 	}
 	p.row("Cache", "%s", cache)
+	if a := s.Audit; a != nil {
+		share := func(tokens int64) string { return Percent(float64(tokens) / float64(a.Input)) }
+		p.row("Audit", "%s new, %s hit, %s block rounding, %s lost", share(a.New), share(a.Hit), share(a.Rounding), share(a.Lost))
+		var losses []string
+		for _, bucket := range a.ByIdle {
+			losses = append(losses, fmt.Sprintf("%gs:%.0f%%", bucket.From, 100*bucket.LostShare))
+		}
+		if a.Lost > 0 && len(losses) > 0 {
+			p.row("Lost", "by idle time, from %s", strings.Join(losses, " "))
+		}
+	}
+	if e := s.Energy; e != nil {
+		p.row("Power", "%s W, %s joules an output token", Number(e.MeanPower), show(e.PerOutputToken, Number))
+	}
 }
 
 func (p *page) latencies(s *summary.Summary) {

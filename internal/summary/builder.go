@@ -20,6 +20,8 @@ type Builder struct {
 	ttft, firstText, tpot, e2e, lag samples
 	users                           []*user
 	userIndex                       map[int]int32
+	reuses                          []reuse
+	scrapes                         scrapes
 	evidence
 }
 
@@ -162,6 +164,7 @@ func (b *Builder) addOutcome(r *record.Request, sums *[columns]float64) {
 		count.Cancelled++
 	case record.OK:
 		count.OK++
+		b.addReuse(r)
 		if !b.tooSlow(r) {
 			sums[good]++
 		}
@@ -233,6 +236,8 @@ func (b *Builder) Summary() *Summary {
 	}
 	b.describeWorkload(s)
 	s.Intervals = b.intervals(s)
+	b.describeServer(s)
+	s.Audit = b.audit(s)
 	s.Verdict = b.judge(s)
 	return s
 }

@@ -39,6 +39,9 @@ type Summary struct {
 	Intervals map[string]*Interval `json:"intervals"`
 	Cache     Cache                `json:"cache"`
 	Client    Client               `json:"client"`
+	Audit     *Audit               `json:"audit"`
+	Server    *Server              `json:"server"`
+	Energy    *Energy              `json:"energy"`
 }
 
 // Workload says what a user stands for.
@@ -127,6 +130,9 @@ func Of(dir string) (*Summary, error) {
 	}
 	b := NewBuilder(run)
 	if b.torn, err = record.ReadRequests(dir, b.Add); err != nil {
+		return nil, err
+	}
+	if err := record.ReadSamples(dir, b.AddSample); err != nil {
 		return nil, err
 	}
 	return b.Summary(), nil

@@ -34,7 +34,7 @@ func steady(users int, edit func(*record.Request)) *Summary {
 	for user := range users {
 		for turn := range 100 {
 			r := record.Request{User: user, Turn: turn, Phase: record.Measure, Outcome: record.OK, Due: float64(turn), Start: float64(turn), TTFT: new(100.0), TPOT: new(10.0),
-				E2E: 190, Usage: true, Chunks: 10, Input: 100, PlannedInput: 100, Output: 10, PlannedOutput: 10, WindowOutput: 10}
+				E2E: 190, Usage: true, Chunks: 10, Input: 100, PlannedInput: 100, Output: 10, PlannedOutput: 10, WindowOutput: 10, Cached: new(0)}
 			edit(&r)
 			b.Add(&r)
 		}
@@ -43,7 +43,7 @@ func steady(users int, edit func(*record.Request)) *Summary {
 }
 
 func TestFindings(t *testing.T) {
-	if s := steady(2, func(*record.Request) {}); len(s.Verdict.Findings) > 0 || !s.SLO.Met {
+	if s := steady(2, func(*record.Request) {}); len(s.Verdict.Findings) != 1 || !s.Verdict.Has("healthy") || !s.SLO.Met {
 		t.Errorf("a healthy run has %+v", s.Verdict)
 	}
 	for _, c := range []struct {
@@ -60,7 +60,7 @@ func TestFindings(t *testing.T) {
 			}
 		}},
 	} {
-		if s := steady(2, c.edit); len(s.Verdict.Findings) != 1 || !s.Verdict.Has(c.code) || s.Verdict.Valid != c.valid || s.SLO.Met != c.met {
+		if s := steady(2, c.edit); s.Verdict.Findings[0].Code != c.code || s.Verdict.Valid != c.valid || s.SLO.Met != c.met {
 			t.Errorf("%s: %+v, SLO %v", c.code, s.Verdict, s.SLO.Met)
 		}
 	}

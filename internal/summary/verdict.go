@@ -54,6 +54,8 @@ func (b *Builder) judge(s *Summary) Verdict {
 	b.judgeFailures(&v, s)
 	b.judgeCounts(&v, s)
 	b.judgeLoad(&v, s)
+	b.judgeServer(&v, s)
+	b.diagnose(&v, s)
 	return v
 }
 

@@ -40,10 +40,11 @@ type bench struct {
 func (b *bench) run(names []string) error {
 	parts := map[string]func() error{
 		"cpu":    b.cpu,
+		"sim":    b.sim,
 		"timing": func() error { return b.timing(256) },
 	}
 	if len(names) == 0 {
-		names = []string{"cpu", "timing"}
+		names = []string{"cpu", "timing", "sim"}
 	}
 	for _, name := range names {
 		if parts[name] == nil {
@@ -127,5 +128,30 @@ func (b *bench) timing(users int) error {
 	b.show(fmt.Sprintf("peak memory, %d users", users), c.peakMB, "MB", 150)
 	b.show("TTFT error at p50", *s.TTFT.P50-100, "ms", 3)
 	b.show("TTFT error at p99", *s.TTFT.P99-100, "ms", 10)
+	return nil
+}
+
+// sim has the simulator serve 256 full-size users on one core, on a model that is fast enough to keep them busy.
+func (b *bench) sim() error {
+	config := filepath.Join(b.work, "config.json")
+	if err := os.WriteFile(config, []byte(`{"model_type":"llama","num_hidden_layers":8,"hidden_size":2048,"num_attention_heads":16,
+		"num_key_value_heads":2,"intermediate_size":8192,"vocab_size":32000,"max_position_embeddings":1048576}`), 0o666); err != nil {
+		return err
+	}
+	m, err := startServer(b.reprise, "sim", "--port", "0", "--model", config, "--hardware", "b200", "--tp", "2")
+	if err != nil {
+		return err
+	}
+	dir, c, err := b.replay(m.url, "--users", "256", "--duration", "60", "--grace", "1")
+	if m.stop(); err != nil {
+		return err
+	}
+	s, err := summary.Of(dir)
+	if err != nil {
+		return err
+	}
+	cpu := m.cmd.ProcessState.UserTime() + m.cmd.ProcessState.SystemTime()
+	fmt.Printf("the simulator served 256 users %.0f simulated tokens a second, at %.0f%% of a core\n", *s.Throughput.Output, 100*cpu.Seconds()/c.wall.Seconds())
+	b.show("time lost against its own clock", *s.Server.Grew(record.SimBehind), "s", 0)
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"strings"
+	"regexp"
 	"syscall"
 	"time"
 )
@@ -26,7 +26,12 @@ type mock struct {
 }
 
 func startMock(flags ...string) (*mock, error) {
-	m := &mock{cmd: onCore(mockCore, append([]string{os.Args[0], "mock"}, flags...)...)}
+	return startServer(append([]string{os.Args[0], "mock"}, flags...)...)
+}
+
+// startServer runs a command whose first line of output has its URL.
+func startServer(command ...string) (*mock, error) {
+	m := &mock{cmd: onCore(mockCore, command...)}
 	m.cmd.Stderr = os.Stderr
 	out, err := m.cmd.StdoutPipe()
 	if err == nil {
@@ -36,7 +41,7 @@ func startMock(flags ...string) (*mock, error) {
 		return nil, err
 	}
 	line, err := bufio.NewReader(out).ReadString('\n')
-	m.url = strings.TrimSpace(line)
+	m.url = regexp.MustCompile(`http://[\d.]+:\d+`).FindString(line)
 	return m, err
 }
 

@@ -70,6 +70,11 @@ func TestVLLM(t *testing.T) {
 	t.Run("exact", func(t *testing.T) {
 		checkExact(t, url, 16, "weka/trace_0001.json", "weka/trace_0002.json")
 	})
+	t.Run("a large pool loses nothing", func(t *testing.T) {
+		if r := crowd(t, url); r.Audit.Lost > 0 || !r.Verdict.Has("healthy") && !r.Verdict.Has("queueing") {
+			t.Error(r.Verdict)
+		}
+	})
 	t.Run("every corpus", func(t *testing.T) {
 		for _, flags := range [][]string{
 			{"--traces", corpus(t, "weka"), "--users", "8", "--time-scale", "0.05", "--shared-prefix", "0.5"},

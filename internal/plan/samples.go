@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"math"
+
+	"reprise/internal/record"
+	"reprise/internal/summary"
+)
+
+// maxSamples keeps a long run's timeline small, and the engine's jumps long.
+const maxSamples = 600
+
+// sampler stands in for the scrapes.
+type sampler struct {
+	samples        []record.Sample
+	nextSample     float64
+	opened, closed bool
+	// lastSeen is when the latest step began.
+	lastSeen float64
+}
+
+func (p *predictor) sampleDue(now, opens, closes float64) {
+	switch p.lastSeen = now; {
+	case !p.opened && now >= opens:
+		p.opened = true
+		p.sample(now, record.MarkOpen)
+	case !p.closed && now >= closes:
+		p.closed = true
+		p.sample(now, record.MarkClose)
+	case now >= p.nextSample:
+		p.sample(now, "")
+	}
+}
+
+func (p *predictor) sample(now float64, mark string) {
+	server, st := p.Server, p.engine.Stats()
+	p.nextSample = now + math.Ceil(max(1, p.Settings.Duration, now)/maxSamples)
+	first := st.Prefilled
+	v := record.Values{
+		record.KVUsage: st.Usage, record.GPUCapacity: float64(server.Tokens() + server.BlockSize), record.BlockSize: float64(server.BlockSize),
+		record.PrefixCaching: 1, record.RunningCount: float64(st.Running), record.WaitingCount: float64(st.Waiting), record.LoadingCount: float64(st.Loading),
+		record.Preemptions: float64(st.Preemptions), record.Generated: float64(st.Generated),
+		record.PromptTokens: float64(first.Total()), record.LookedUp: float64(first.Total()), record.PromptComputed: float64(first.Computed),
+		record.PromptGPU: float64(first.GPU), record.PromptOffload: float64(first.Host + first.Disk),
+		record.PromptHost: float64(first.Host), record.PromptDisk: float64(first.Disk),
+	}
+	if server.NoPrefix {
+		v[record.PrefixCaching] = 0
+	}
+	for tier, fields := range [][4]record.Field{
+		{record.StoreBytes, record.StoreSeconds, record.LoadBytes, record.LoadSeconds},
+		{record.DiskWriteBytes, record.DiskWriteTime, record.DiskReadBytes, record.DiskReadTime},
+	} {
+		if blocks := []int{server.Host.Blocks, server.Disk.Blocks}[tier]; blocks > 0 && !server.NoPrefix {
+			v[fields[0]], v[fields[1]] = float64(st.Stored[tier].Tokens)*server.TierBytes, record.Round(st.Stored[tier].Seconds)
+			v[fields[2]], v[fields[3]] = float64(st.Loaded[tier].Tokens)*server.TierBytes, record.Round(st.Loaded[tier].Seconds)
+		}
+	}
+	if tokens := float64(server.Host.Blocks * server.BlockSize); tokens > 0 && !server.NoPrefix {
+		v[record.HostCapacity], v[record.HostBytes], v[record.HostUsage] = tokens, tokens*server.TierBytes, float64(st.TierTokens[0])/tokens
+	}
+	s := record.Sample{T: record.Round(now), Mark: mark, Engine: "predicted", Values: v, Increase: record.Values{}}
+	for _, field := range record.Counters {
+		if value, ok := v[field]; ok && len(p.samples) > 0 {
+			s.Increase[field] = value - p.samples[len(p.samples)-1].Values[field]
+		}
+	}
+	p.samples = append(p.samples, s)
+}
+
+// Summary is what `reprise report` would make of the result.
+func (r *Result) Summary() *summary.Summary {
+	b := summary.NewBuilder(&r.Run)
+	for i := range r.Requests {
+		b.Add(&r.Requests[i])
+	}
+	for i := range r.Samples {
+		b.AddSample(&r.Samples[i])
+	}
+	return b.Summary()
+}

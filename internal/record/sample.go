@@ -1,0 +1,102 @@
+package record
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+)
+
+// Field names one engine-neutral reading.
+type Field string
+
+// Gauges. Usages are shares from 0 to 1.
+const (
+	KVUsage       Field = "kv_usage" // of the GPU pool, held by live requests; the mean over engines
+	KVUsageMax    Field = "kv_usage_max"
+	HostUsage     Field = "host_usage"
+	HostUsedBytes Field = "host_used_bytes"
+	DiskUsedBytes Field = "disk_used_bytes"
+	GPUCapacity   Field = "gpu_capacity_tokens"
+	HostCapacity  Field = "host_capacity_tokens"
+	HostBytes     Field = "host_capacity_bytes"
+	BlockSize     Field = "block_size"
+	PrefixCaching Field = "prefix_caching" // 1 or 0
+	RunningCount  Field = "running"
+	WaitingCount  Field = "waiting"
+	LoadingCount  Field = "waiting_for_offload"
+	SwappedCount  Field = "swapped"
+
+	GPUPower       Field = "gpu_power_w" // summed over the server's GPUs
+	GPUUtilization Field = "gpu_utilization"
+	GPUMemory      Field = "gpu_memory_used_bytes"
+)
+
+// Counters.
+const (
+	Preemptions    Field = "preemptions"
+	PromptTokens   Field = "prompt_tokens"
+	LookedUp       Field = "prompt_tokens_looked_up" // booked with the hits, so the base of their rates
+	PromptComputed Field = "prompt_tokens_computed"
+	PromptGPU      Field = "prompt_tokens_gpu"
+	PromptOffload  Field = "prompt_tokens_offload" // host and disk
+	PromptHost     Field = "prompt_tokens_host"
+	PromptDisk     Field = "prompt_tokens_disk"
+	Generated      Field = "generated_tokens"
+	StoreBytes     Field = "offload_store_bytes"
+	StoreSeconds   Field = "offload_store_s"
+	LoadBytes      Field = "offload_load_bytes"
+	LoadSeconds    Field = "offload_load_s"
+	DiskWriteBytes Field = "disk_write_bytes"
+	DiskWriteTime  Field = "disk_write_s"
+	DiskReadBytes  Field = "disk_read_bytes"
+	DiskReadTime   Field = "disk_read_s"
+	SimBehind      Field = "simulator_behind_s"
+)
+
+// Gauges and Counters list the fields of each kind.
+var (
+	Gauges = []Field{KVUsage, KVUsageMax, HostUsage, HostUsedBytes, DiskUsedBytes, GPUCapacity, HostCapacity, HostBytes, BlockSize,
+		PrefixCaching, RunningCount, WaitingCount, LoadingCount, SwappedCount, GPUPower, GPUUtilization, GPUMemory}
+	Counters = []Field{Preemptions, PromptTokens, LookedUp, PromptComputed, PromptGPU, PromptOffload, PromptHost, PromptDisk, Generated,
+		StoreBytes, StoreSeconds, LoadBytes, LoadSeconds, DiskWriteBytes, DiskWriteTime, DiskReadBytes, DiskReadTime, SimBehind}
+)
+
+// Values holds the fields that a server has. One that it lacks is absent, never 0.
+type Values map[Field]float64
+
+// Get is null for an absent field.
+func (v Values) Get(f Field) *float64 {
+	if value, ok := v[f]; ok {
+		return &value
+	}
+	return nil
+}
+
+// Marks of the samples at the window's ends.
+const (
+	MarkOpen  = "open"
+	MarkClose = "close"
+)
+
+// Sample is a line of server.jsonl: one scrape of all of a server's endpoints.
+type Sample struct {
+	T      float64 `json:"t_s"`
+	Mark   string  `json:"mark,omitzero"`
+	Engine string  `json:"engine,omitzero"`
+	Error  string  `json:"error,omitzero"`
+	// Values has the gauges, and the counters as the server gives them.
+	Values Values `json:"values"`
+	// Increase is how much each counter grew since the scrape before, taken series by series.
+	Increase Values `json:"increase"`
+	// Restarts counts the endpoints whose counters began again since then.
+	Restarts int `json:"restarts,omitzero"`
+}
+
+// ReadSamples visits each scrape of a run, which may have none.
+func ReadSamples(dir string, visit func(*Sample)) error {
+	_, err := readLines(filepath.Join(dir, ServerFile), func(s *Sample) error { visit(s); return nil })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

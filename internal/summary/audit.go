@@ -1,0 +1,141 @@
+package summary
+
+import (
+	"math"
+	"sort"
+
+	"reprise/internal/record"
+)
+
+// Audit gives every prompt token of the completed requests a cause. New, Hit, Rounding and Lost add up to Input.
+type Audit struct {
+	// Basis is "requests" for the server's count on each, or "server_counters".
+	Basis string `json:"basis"`
+	Input int64  `json:"input_tokens"`
+	// New had never been sent, so no cache could have had it.
+	New int64 `json:"new_tokens"`
+	Hit int64 `json:"hit_tokens"`
+	// GPUHit and OffloadHit split Hit in the proportion of the server's counters.
+	GPUHit     *int64 `json:"gpu_hit_tokens"`
+	OffloadHit *int64 `json:"offload_hit_tokens"`
+	// Rounding could have been reused but for whole blocks and the template.
+	Rounding int64 `json:"rounding_tokens"`
+	// Lost was reusable, yet computed again.
+	Lost      int64   `json:"lost_tokens"`
+	LostShare float64 `json:"lost_share"`
+	BlockSize int     `json:"block_size"`
+	// ByIdle shows how long a context survives. It needs counts for each request.
+	ByIdle []IdleBucket `json:"by_idle"`
+	// Survival is the idle time from which on half or more of what was reusable is lost.
+	Survival *float64 `json:"survival_s"`
+}
+
+// IdleBucket has the requests whose agent had been idle for From seconds or more, but under To.
+type IdleBucket struct {
+	From      float64  `json:"from_s"`
+	To        *float64 `json:"to_s"`
+	Requests  int      `json:"requests"`
+	Reusable  int64    `json:"reusable_tokens"`
+	Lost      int64    `json:"lost_tokens"`
+	LostShare float64  `json:"lost_share"`
+}
+
+var idleEdges = []float64{0, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 45, 60, 120, 300, 600, 1800}
+
+// reuse is one request's part in the audit.
+type reuse struct {
+	ideal, cached, template int32
+	bucket                  int8 // -1 for a stream's first request
+}
+
+func (b *Builder) addReuse(r *record.Request) {
+	bucket := -1
+	if r.Idle != nil {
+		bucket = sort.Search(len(idleEdges), func(i int) bool { return idleEdges[i] > *r.Idle }) - 1
+	}
+	b.reuses = append(b.reuses, reuse{int32(min(r.IdealCached, r.Input)), int32(min(cachedOf(r), r.Input)), int32(r.Template), int8(bucket)})
+}
+
+// blockSize is the server's own, or else the largest that divides all its counts.
+func (b *Builder) blockSize(server *Server) int {
+	if size := server.Mean(record.BlockSize); size != nil && *size >= 1 {
+		return int(*size)
+	}
+	size := int32(0)
+	for _, r := range b.reuses {
+		for n := r.cached; n > 0; {
+			size, n = n, size%n
+		}
+	}
+	// With few counts a multiple would pass, and hide real losses.
+	return int(max(1, min(size&-size, 256)))
+}
+
+func (b *Builder) audit(s *Summary) *Audit {
+	if s.Cache.HitRate == nil || s.Tokens.Input == 0 {
+		return nil
+	}
+	a := &Audit{Basis: "requests", Input: s.Tokens.Input, BlockSize: b.blockSize(s.Server)}
+	if b.cacheReported {
+		b.auditRequests(a)
+	} else {
+		b.auditCounters(a, *s.Cache.HitRate)
+	}
+	a.New, a.LostShare = a.Input-a.Hit-a.Rounding-a.Lost, float64(a.Lost)/float64(a.Input)
+	if gpu := s.Cache.GPUHitRate; gpu != nil {
+		offload := or(s.Cache.OffloadHitRate, 0)
+		part := int64(math.Round(float64(a.Hit) * or(ratio(offload, *gpu+offload), 0)))
+		if a.GPUHit = new(a.Hit - part); s.Cache.OffloadHitRate != nil {
+			a.OffloadHit = &part
+		}
+	}
+	return a
+}
+
+func (b *Builder) auditRequests(a *Audit) {
+	buckets := make([]IdleBucket, len(idleEdges))
+	block := int32(a.BlockSize)
+	for _, r := range b.reuses {
+		missed := max(0, r.ideal-r.cached)
+		rounding := missed
+		if missed > block+r.template {
+			rounding = r.ideal % block
+		}
+		a.Hit, a.Rounding, a.Lost = a.Hit+int64(r.cached), a.Rounding+int64(rounding), a.Lost+int64(missed-rounding)
+		if r.bucket >= 0 && r.ideal > rounding {
+			bucket := &buckets[r.bucket]
+			bucket.Requests++
+			bucket.Reusable += int64(r.ideal - rounding)
+			bucket.Lost += int64(missed - rounding)
+		}
+	}
+	for i, bucket := range buckets {
+		if bucket.Requests == 0 {
+			continue
+		}
+		if bucket.From, bucket.LostShare = idleEdges[i], float64(bucket.Lost)/float64(bucket.Reusable); i+1 < len(idleEdges) {
+			bucket.To = &idleEdges[i+1]
+		}
+		a.ByIdle = append(a.ByIdle, bucket)
+	}
+	// The edge that best parts kept from lost, so that one odd bucket does not decide.
+	var excess, best int64
+	for i := len(a.ByIdle) - 1; i >= 0; i-- {
+		if excess += 2*a.ByIdle[i].Lost - a.ByIdle[i].Reusable; excess >= best {
+			best, a.Survival = excess, &a.ByIdle[i].From
+		}
+	}
+}
+
+func (b *Builder) auditCounters(a *Audit, hitRate float64) {
+	var ideal, rounding int64
+	for _, r := range b.reuses {
+		ideal += int64(r.ideal)
+		// The template shifts the last shared token, but seldom across a border.
+		rounding += int64(min(r.ideal, r.ideal%int32(a.BlockSize)+r.template))
+	}
+	a.Basis, a.Hit = "server_counters", int64(math.Round(min(1, hitRate)*float64(a.Input)))
+	missed := max(0, ideal-a.Hit)
+	a.Rounding = min(missed, rounding)
+	a.Lost = missed - a.Rounding
+}

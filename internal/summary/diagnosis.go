@@ -1,0 +1,166 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"reprise/internal/record"
+)
+
+// Shares of all prompt tokens that were lost.
+const (
+	// CliffLoss is where a cache counts as thrashing.
+	CliffLoss    = 0.10
+	pressureLoss = 0.01
+)
+
+// judgeServer says what is missing from the server's account, and where that differs from ours.
+func (b *Builder) judgeServer(v *Verdict, s *Summary) {
+	c := &b.scrapes
+	switch {
+	case c.Scrapes == 0:
+	case c.Failed > 0 && c.Engine == "":
+		v.Add(Warning, "no_metrics", "The server's metrics could not be read (%s). Name the page with --metrics-url; SGLang needs --enable-metrics, and llama.cpp --metrics.", c.lastError)
+	case 10*c.Failed > c.Scrapes:
+		v.Add(Warning, "scrapes_failed", "%d of %d scrapes failed (%s), so the server's figures may lack a worker or part of the window. Check --metrics-url.", c.Failed, c.Scrapes, c.lastError)
+	}
+	if c.Restarts > 0 {
+		v.Add(Warning, "restart", "The server's counters began again %d times in the window: it or a worker restarted, and lost its cache. See its log, and run again.", c.Restarts)
+	}
+	if behind := or(s.Server.Grew(record.SimBehind), 0); behind > s.Window/100 {
+		v.Add(Warning, "simulator_behind", "The simulator fell %.1f s behind its own clock, so latencies are too high. Give it a core of its own.", behind)
+	}
+	// Engines book a request at different moments, so those in flight at the window's ends are let off.
+	edges := 0.0
+	if b.run.Settings.Duration > 0 || v.Partial {
+		edges = or(ratio(b.run.PeakInFlight, s.Requests.OK), 1)
+	}
+	for _, count := range []struct {
+		field record.Field
+		ours  *float64
+	}{{record.PromptTokens, s.Throughput.Input}, {record.Generated, s.Throughput.Output}} {
+		theirs, ours := or(s.Server.Grew(count.field), 0), or(count.ours, 0)*s.Window
+		if s.Requests.OK > 0 && b.run.State != record.Running && theirs > ours*(1.05+edges)+100 {
+			v.Add(Warning, "foreign_traffic", "The server counted %.0f %s in the window, and this run accounts for %.0f. Something else is using it; run alone.",
+				theirs, strings.ReplaceAll(string(count.field), "_", " "), ours)
+			break
+		}
+	}
+	if s.Requests.OK > 0 && !b.cacheReported {
+		flag := cmp.Or(map[string]string{"vllm": "--enable-prompt-tokens-details", "sglang": "--enable-cache-report"}[cmp.Or(c.Engine, b.run.Server.Engine)],
+			"--enable-prompt-tokens-details (vLLM) or --enable-cache-report (SGLang)")
+		what := "its hit rate is unknown"
+		if s.Audit != nil {
+			what = "the cache audit rests on its counters, and cannot show loss against idle time"
+		}
+		v.Add(Info, "no_cached_tokens", "The server reports no cached tokens with its replies, so %s. Start it with %s.", what, flag)
+	}
+}
+
+// diagnose says in plain words what limits the server.
+func (b *Builder) diagnose(v *Verdict, s *Summary) {
+	if s.Audit == nil || !v.Valid {
+		return
+	}
+	before := len(v.Findings)
+	if or(s.Server.Mean(record.PrefixCaching), 1) == 0 {
+		v.Add(Info, "prefix_caching_off", "Prefix caching is off, so the %.1f%% of prompt tokens that were reusable were computed again. This is the floor; turn it on to see the gain.", 100*s.Audit.LostShare)
+	} else {
+		diagnoseCache(v, s)
+		diagnoseOffload(v, s)
+	}
+	diagnoseWaiting(v, s)
+	if len(v.Findings) == before {
+		next := "Try more users."
+		if !s.SLO.Met {
+			next = "The SLO is missed for another reason than the cache: try fewer users, or more or faster GPUs."
+		}
+		v.Add(Info, "healthy", "The cache is healthy: %s. %s", cacheEvidence(s), next)
+	}
+}
+
+func cacheEvidence(s *Summary) string {
+	text := fmt.Sprintf("%.1f%% of prompt tokens were reusable yet computed again", 100*s.Audit.LostShare)
+	if survival := s.Audit.Survival; survival != nil && *survival > 0 {
+		text += fmt.Sprintf(", most contexts were gone after %g s idle", *survival)
+	}
+	if offload := or(s.Cache.OffloadHitRate, 0); offload > 0 {
+		text += fmt.Sprintf(", %.1f%% came from offload", 100*offload)
+	}
+	if s.Server.Mean(record.KVUsage) != nil {
+		text += fmt.Sprintf(", live requests held up to %.0f%% of the GPU pool", 100*s.Server.Gauges[record.KVUsage].Max)
+	}
+	if n := or(s.Server.Grew(record.Preemptions), 0); n > 0 {
+		text += fmt.Sprintf(", and there were %.0f preemptions", n)
+	}
+	return text
+}
+
+// OffloadOn reports whether the server shows any sign of an offload tier.
+func (s *Server) OffloadOn() bool {
+	return or(s.Mean(record.HostCapacity), 0)+or(s.Mean(record.HostBytes), 0)+or(s.Mean(record.HostUsedBytes), 0)+
+		or(s.Grew(record.StoreBytes), 0)+or(s.Grew(record.PromptOffload), 0) > 0 || s.hasDisk()
+}
+
+func (s *Server) hasDisk() bool {
+	return s.Mean(record.DiskUsedBytes) != nil || or(s.Grew(record.DiskWriteBytes), 0)+or(s.Grew(record.PromptDisk), 0) > 0
+}
+
+func diagnoseCache(v *Verdict, s *Summary) {
+	next := "Add a host tier of at least twice the GPU pool, or use fewer users or more GPUs."
+	if s.Server.OffloadOn() {
+		next = "Enlarge the offload tier, or use fewer users or more GPUs."
+	}
+	full := s.Server.Mean(record.KVUsage) != nil && s.Server.Gauges[record.KVUsage].P90 > 0.9
+	switch lost := s.Audit.LostShare; {
+	case lost > CliffLoss:
+		v.Add(Warning, "thrashing", "The cache is thrashing: %s. %s", cacheEvidence(s), next)
+	case lost > pressureLoss:
+		v.Add(Warning, "kv_pressure", "There is KV pressure, and the cliff is near: %s. %s", cacheEvidence(s), next)
+	case full || or(s.Server.Grew(record.Preemptions), 0) > 0:
+		v.Add(Warning, "kv_pressure", "There is KV pressure from the running requests themselves: %s. Offload cannot relieve that; use more GPUs, an FP8 KV cache or fewer users.", cacheEvidence(s))
+	}
+}
+
+func diagnoseOffload(v *Verdict, s *Summary) {
+	if !s.Server.OffloadOn() {
+		return
+	}
+	host, pool := or(s.Server.Mean(record.HostCapacity), 0), or(s.Server.Mean(record.GPUCapacity), 0)
+	if host > 0 && host <= pool && !s.Server.hasDisk() {
+		v.Add(Warning, "offload_too_small", "The offload tier is smaller than the GPU pool, or no larger: %.0f tokens against %.0f. It holds copies of what the GPU has, so it adds almost nothing. Make it at least twice the pool.", host, pool)
+	}
+	if or(s.Cache.OffloadHitRate, 0) > 0 || s.Cache.GPUHitRate == nil {
+		return
+	}
+	if s.Audit.LostShare > pressureLoss {
+		v.Add(Warning, "offload_never_hit", "Offload is on but was never hit, although %.1f%% of prompt tokens were lost. Contexts leave it before they are needed again, or it does not work; enlarge it, and see the server's log.", 100*s.Audit.LostShare)
+	} else {
+		v.Add(Info, "offload_never_hit", "Offload is on but was never hit, as the GPU pool held nearly everything (%.1f%% lost). This run says nothing about offload; use more users.", 100*s.Audit.LostShare)
+	}
+}
+
+// diagnoseWaiting splits the wait for a first token by Little's law: a mean count of requests in a state,
+// times the window, is the time that they spent in it.
+func diagnoseWaiting(v *Verdict, s *Summary) {
+	waited := or(s.TTFT.Mean, 0) / 1000 * float64(s.TTFT.N)
+	if or(s.TTFT.Mean, 0) < 100*s.SLO.TTFT { // a tenth of the target: nothing is holding them up
+		return
+	}
+	copying := or(s.Server.Grew(record.LoadSeconds), 0) + or(s.Server.Grew(record.DiskReadTime), 0)
+	loading := or(s.Server.Mean(record.LoadingCount), copying/s.Window) * s.Window
+	if loading > waited/3 && copying > min(s.Window, waited)/3 {
+		v.Add(Warning, "transfer_bound", "The server is transfer-bound: loading KV from offload took %.0f%% of the wait for a first token, at %.2g GB/s. Use a faster tier or link, an FP8 KV cache, or more GPUs.",
+			min(100, percent(loading, waited)), or(ratio(or(s.Server.Grew(record.LoadBytes), 0)/1e9, copying), 0))
+		return
+	}
+	queue := or(s.Server.Mean(record.WaitingCount), 0)
+	if queue*s.Window > waited/2 && !v.Has("thrashing") {
+		next := "The cache is not the cause: use fewer users or more GPUs, or raise the server's limit on running requests."
+		if v.Has("kv_pressure") {
+			next = "They wait for KV room or for prefills: use fewer users or more GPUs."
+		}
+		v.Add(Warning, "queueing", "Requests are queueing: %.1f waited on average, for %.0f%% of the time to their first token. %s", queue, min(100, percent(queue*s.Window, waited)), next)
+	}
+}

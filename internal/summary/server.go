@@ -1,0 +1,143 @@
+package summary
+
+import (
+	"cmp"
+
+	"reprise/internal/record"
+)
+
+// Server is what the server said of itself during the window.
+type Server struct {
+	Engine   string `json:"engine"`
+	Scrapes  int    `json:"scrapes"`
+	Failed   int    `json:"failed_scrapes"`
+	Restarts int    `json:"restarts"`
+	// Gauges and Increase have every field, with null for those that the server lacks.
+	Gauges   map[record.Field]*Gauge   `json:"gauges"`
+	Increase map[record.Field]*float64 `json:"increase"`
+}
+
+// Gauge describes a field's samples.
+type Gauge struct {
+	Mean float64 `json:"mean"`
+	P90  float64 `json:"p90"`
+	Max  float64 `json:"max"`
+}
+
+// Mean is null where there is no such gauge, also with no server at all.
+func (s *Server) Mean(f record.Field) *float64 {
+	if s == nil || s.Gauges[f] == nil {
+		return nil
+	}
+	return &s.Gauges[f].Mean
+}
+
+// Grew is a counter's increase, or null.
+func (s *Server) Grew(f record.Field) *float64 {
+	if s == nil {
+		return nil
+	}
+	return s.Increase[f]
+}
+
+// Energy is that of the server's GPUs.
+type Energy struct {
+	MeanPower      float64  `json:"mean_power_w"`
+	Joules         float64  `json:"joules"`
+	PerOutputToken *float64 `json:"joules_per_output_token"`
+}
+
+// scrapes gathers the samples of the window.
+type scrapes struct {
+	Server
+	opened, closed bool
+	gauges         map[record.Field][]float64
+	increase       record.Values
+	lastError      string
+	// from and to are the times between which the increases were counted.
+	from, to float64
+	based    bool
+	// The integral of power, and the seconds that it covers.
+	joules, powered    float64
+	lastPower, powerAt float64
+}
+
+// AddSample takes in one scrape. They come in order.
+func (b *Builder) AddSample(s *record.Sample) {
+	c := &b.scrapes
+	c.lastError = cmp.Or(s.Error, c.lastError)
+	counted := len(s.Increase) > 0 || s.Error == ""
+	opening := !c.opened
+	if c.opened = c.opened || s.Mark == record.MarkOpen; !c.opened || c.closed {
+		return
+	}
+	if c.closed = s.Mark == record.MarkClose; c.gauges == nil {
+		c.gauges, c.increase = map[record.Field][]float64{}, record.Values{}
+	}
+	c.Scrapes, c.Engine = c.Scrapes+1, cmp.Or(s.Engine, c.Engine)
+	if s.Error != "" {
+		c.Failed++
+	}
+	// The first scrape that works in the window is the base: its own increase is from before.
+	if c.based {
+		for field, grew := range s.Increase {
+			c.increase[field] += grew
+		}
+	} else if counted {
+		c.based, c.from = true, s.T
+	}
+	if counted {
+		c.to = s.T
+	}
+	if !opening {
+		c.Restarts += s.Restarts
+	}
+	for _, field := range record.Gauges {
+		if value, ok := s.Values[field]; ok {
+			c.gauges[field] = append(c.gauges[field], value)
+		}
+	}
+	if power, ok := s.Values[record.GPUPower]; ok {
+		const longestGap = 10
+		if gap := s.T - c.powerAt; len(c.gauges[record.GPUPower]) > 1 && gap <= longestGap {
+			c.joules, c.powered = c.joules+gap*(power+c.lastPower)/2, c.powered+gap
+		}
+		c.lastPower, c.powerAt = power, s.T
+	}
+}
+
+func (b *Builder) describeServer(s *Summary) {
+	c := &b.scrapes
+	if c.Scrapes == 0 {
+		return
+	}
+	c.Gauges, c.Increase = map[record.Field]*Gauge{}, map[record.Field]*float64{}
+	for _, field := range record.Gauges {
+		if c.Gauges[field] = nil; len(c.gauges[field]) > 0 {
+			d := Describe(c.gauges[field])
+			c.Gauges[field] = &Gauge{*d.Mean, *d.P90, *d.Max}
+		}
+	}
+	for _, field := range record.Counters {
+		c.Increase[field] = c.increase.Get(field)
+	}
+	s.Server = &c.Server
+	for field, rate := range map[record.Field]**float64{record.PromptGPU: &s.Cache.GPUHitRate, record.PromptOffload: &s.Cache.OffloadHitRate} {
+		if hits := c.Increase[field]; hits != nil {
+			*rate = ratio(*hits, c.increase[record.LookedUp])
+		}
+	}
+	if s.Cache.HitRate == nil && s.Cache.GPUHitRate != nil {
+		s.Cache.HitRate = new(*s.Cache.GPUHitRate + or(s.Cache.OffloadHitRate, 0))
+		for _, rates := range []*Rates{&s.Throughput.Rates, s.PerGPU} {
+			if rates != nil && rates.Input != nil {
+				rates.UncachedInput = new(*rates.Input * max(0, 1-*s.Cache.HitRate))
+			}
+		}
+	}
+	// Readings may miss the window's ends, but not much of it.
+	if c.powered > 0 && c.powered >= min(0.9*s.Window, s.Window-2) {
+		power := c.joules / c.powered
+		s.Energy = &Energy{power, power * s.Window, ratio(power, or(s.Throughput.Output, 0))}
+	}
+}
