@@ -54,7 +54,7 @@ func (c *runCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if job.Corpus, err = a.loadWorkload(&job.Settings); err != nil {
+	if job.Corpus, err = a.loadWorkload(&job.Settings, c.readFlags); err != nil {
 		return err
 	}
 	s, err := a.replay(job)

@@ -13,7 +13,7 @@ import (
 
 // workloadFlags decide what is sent and when, and how it is judged.
 type workloadFlags struct {
-	Traces     []string   `group:"Workload" sep:"none" placeholder:"PATH" help:"Trace file or folder: Weka JSON or Mooncake JSON Lines, also gzip or zstd. Repeatable."`
+	Traces     []string   `group:"Workload" sep:"none" placeholder:"PATH" help:"Trace file or folder, hf://org/name, a pressure manifest, or synth for built-in synthetic ones. Repeatable."`
 	Duration   seconds    `group:"Workload" placeholder:"TIME" help:"Length of the measured window; users draw new traces until it ends. Without it, each trace plays once."`
 	Warmup     *seconds   `group:"Workload" placeholder:"TIME" help:"Unmeasured time between priming and the window (default: a tenth of the duration)."`
 	StartRange shareRange `group:"Workload" default:"0:0.7" help:"Where in its first trace a user starts, with --duration."`
@@ -26,8 +26,8 @@ type workloadFlags struct {
 	MaxContext   int    `group:"Prompts" placeholder:"TOKENS" help:"Skip requests whose prompt and reply exceed this (default: the server's limit)."`
 	Shrink       int    `group:"Prompts" default:"1" help:"Divide all lengths by this and keep the sharing pattern, for small models."`
 	SharedPrefix share  `group:"Prompts" default:"0" help:"Share of the tools and system prompt that all plays have in common."`
-	BlockSize    int    `group:"Prompts" placeholder:"TOKENS" help:"Tokens per hash id, for traces that do not say (default: inferred)."`
-	NaturalStop  bool   `group:"Prompts" help:"Let the model end replies early: do not send ignore_eos."`
+	readFlags    `group:"Prompts"`
+	NaturalStop  bool `group:"Prompts" help:"Let the model end replies early: do not send ignore_eos."`
 
 	SLOTTFT           seconds `group:"Judging" name:"slo-ttft" default:"5s" help:"A good request gets its first token within this."`
 	SLOSpeed          amount  `group:"Judging" name:"slo-speed" default:"30" help:"A good request gets at least so many tokens a second."`
@@ -58,10 +58,9 @@ func (f *workloadFlags) settings(users int) (record.Settings, error) {
 		return errors.New(message)
 	}
 	if err := errors.Join(
-		unless(len(f.Traces) > 0, "--traces is missing; give a trace file or a folder of them"),
+		unless(len(f.Traces) > 0, "--traces is missing; give a trace file, a folder or hf://org/name, or try `--traces synth`, which needs no file"),
 		within("--users", users, 1, summary.MaxUsers),
 		within("--shrink", f.Shrink, 1, trace.MaxBlockSize),
-		within("--block-size", f.BlockSize, 0, trace.MaxBlockSize),
 		within("--max-context", f.MaxContext, 0, math.MaxInt32),
 		unless(s.TimeScale <= 1e6, "--time-scale: give at most 1000000"),
 		unless(s.Duration > 0 || s.Warmup == 0, "--warmup needs --duration; without one, each trace plays once and all of it is measured"),
@@ -74,11 +73,12 @@ func (f *workloadFlags) settings(users int) (record.Settings, error) {
 }
 
 // loadWorkload reads and shrinks the traces, and settles the timing that depends on them.
-func (a *app) loadWorkload(s *record.Settings) (*trace.Corpus, error) {
-	corpus, err := a.loadTraces(s.Traces, s.BlockSize)
+func (a *app) loadWorkload(s *record.Settings, f readFlags) (*trace.Corpus, error) {
+	corpus, commits, err := a.loadTraces(s.Traces, f, true)
 	if err != nil {
 		return nil, err
 	}
+	s.Commits = commits
 	if err := corpus.Shrink(s.Shrink); err != nil {
 		return nil, badInputf("--shrink %v", err)
 	}

@@ -17,7 +17,7 @@ type simCmd struct {
 	Host string `default:"127.0.0.1" help:"Address to listen on. The simulator has no authentication."`
 	Port int    `default:"8000" help:"Port to listen on; 0 picks a free one."`
 
-	Model     string `placeholder:"NAME|config.json" help:"A built-in model by its Hub name, or a Hugging Face config.json (default: Llama 3.3 70B in FP8)."`
+	Model     string `placeholder:"NAME|config.json" help:"A model by its Hub name, or its config.json (default: Llama 3.3 70B in FP8)."`
 	Hardware  string `default:"h200" help:"h100, h200, b200, mi300x, mi325x or mi355x."`
 	TP        int    `name:"tp" placeholder:"N" help:"GPUs, in tensor parallel (default: the fewest that hold a whole context)."`
 	Precision string `enum:",bf16,fp8,fp4" default:"" placeholder:"TYPE" help:"Weights in bf16, fp8 or fp4 (default: as the model's name or config says)."`
@@ -69,12 +69,11 @@ func (c *simCmd) resolve(a *app) (*spec.Server, error) {
 	); err != nil {
 		return nil, err
 	}
-	model, err := a.findModel(cmp.Or(c.Model, spec.DefaultModel))
+	model, err := a.findModel(cmp.Or(c.Model, spec.DefaultModel), c.KVCacheDtype)
 	if err != nil {
 		return nil, err
 	}
 	model.Precision = cmp.Or(spec.Precision(c.Precision), model.Precision)
-	model.KVBytes = cmp.Or(map[string]int{"bf16": 2, "fp8": 1}[c.KVCacheDtype], model.KVBytes)
 	gpu, err := spec.FindGPU(c.Hardware)
 	if err != nil {
 		return nil, fmt.Errorf("--hardware: %w", err)

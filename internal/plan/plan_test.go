@@ -24,7 +24,9 @@ func realCell(t testing.TB, users int, edit func(*spec.Deployment)) Cell {
 		t.Skip("needs the real traces in REPRISE_TRACES")
 	}
 	weka.Do(func() {
-		weka.Corpus, _, _ = trace.Load(t.Context(), []string{filepath.Join(folder, "weka")}, trace.Options{})
+		if traces, problems := trace.ReadFiles(t.Context(), []string{filepath.Join(folder, "weka")}, trace.Options{}); problems == nil {
+			weka.Corpus = trace.NewCorpus(traces)
+		}
 	})
 	model, _ := spec.Builtin(spec.DefaultModel)
 	d := spec.Deployment{Model: model, GPU: spec.GPUs[1], TP: 8}

@@ -55,6 +55,9 @@ func (b *Builder) UseTurns(c *trace.Corpus) {
 	b.borders = map[*trace.Request]*border{}
 	var global prefix.Tree[*border]
 	for i, t := range c.Traces {
+		if t.RealText() {
+			continue
+		}
 		sent := &global
 		if t.Scope == 0 {
 			sent = &prefix.Tree[*border]{}

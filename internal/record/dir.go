@@ -31,6 +31,13 @@ const (
 	maxLineBytes = 1 << 20
 )
 
+// IsRun reports whether a directory holds a run.
+func IsRun(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, RunFile))
+	_, err2 := os.Stat(filepath.Join(dir, RequestsFile))
+	return err == nil && err2 == nil
+}
+
 // CheckFree returns an error unless a new run can go into dir.
 func CheckFree(dir string) error {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {

@@ -77,7 +77,9 @@ type Request struct {
 	IdealCached  int  `json:"ideal_cached_tokens"`
 	PlannedInput int  `json:"planned_input_tokens"`
 	// Raised says that the trace's prompt was shorter than the template allows.
-	Raised        bool    `json:"raised,omitzero"`
+	Raised bool `json:"raised,omitzero"`
+	// RealText says that the prompt had no planned length, and that its ideal is a close estimate.
+	RealText      bool    `json:"real_text,omitzero"`
 	PlannedOutput int     `json:"planned_output_tokens"`
 	Template      int     `json:"template_tokens"`
 	WindowOutput  float64 `json:"window_output_tokens"`

@@ -29,7 +29,9 @@ type Settings struct {
 	Proxy   string   `json:"proxy,omitzero"`
 	Headers []string `json:"headers"` // names only
 	Traces  []string `json:"traces"`
-	GPUs    int      `json:"gpus,omitzero"`
+	// Commits has the commit of each Hub data set among the traces.
+	Commits map[string]string `json:"trace_commits,omitzero"`
+	GPUs    int               `json:"gpus,omitzero"`
 
 	Users int `json:"users"`
 	// Duration is the length of the window. With 0, each trace plays once.

@@ -19,7 +19,7 @@ func dumpTo(file io.Writer, bodies *prompt.Builder) func([]*schedule.Send) error
 		for _, s := range sends {
 			name, _ := jsontext.AppendQuote(nil, s.Trace.ID)
 			fmt.Fprintf(w, `{"user":%d,"play":%d,"trace":%s,"stream":%d,"turn":%d,"body":`, s.User, s.Play, name, s.Stream, s.Turn)
-			io.Copy(w, bodies.Build(s.Trace, s.Request, s.Prompt, s.Reply).Reader())
+			io.Copy(w, build(bodies, s).Reader())
 			w.WriteString("}\n")
 		}
 		return w.Flush()

@@ -46,6 +46,7 @@ type runner struct {
 	failures     int // in a row
 	failingSince float64
 	lastFailure  string
+	counted      counted
 	meter
 }
 
@@ -143,7 +144,7 @@ func (r *runner) launch(ctx context.Context, send *schedule.Send) {
 	}
 	go func() {
 		res := &result{send: send, rec: send.Record()}
-		body := r.bodies.Build(send.Trace, send.Request, send.Prompt, send.Reply)
+		body := build(r.bodies, send)
 		res.rec.PlannedInput, res.rec.Template, res.rec.Raised = body.Tokens, body.Template, body.Raised
 		// By user, so that each server keeps the same number of them.
 		res.rec.URL = send.User % len(r.clients)
@@ -159,6 +160,7 @@ func (r *runner) launch(ctx context.Context, send *schedule.Send) {
 
 func (r *runner) finish(res *result) {
 	r.inFlight--
+	r.counted.correct(res.send, &res.rec)
 	r.files.Requests.Add(res.rec)
 	r.meter.add(&res.rec)
 	switch {

@@ -8,7 +8,6 @@ import (
 
 	"reprise/internal/record"
 	"reprise/internal/summary"
-	"reprise/internal/trace/stats"
 )
 
 // Intro says what a run is about to do.
@@ -196,15 +195,4 @@ func workloadText(w *summary.Workload) string {
 		text += ", a user is active " + Percent(*w.ActiveShare) + " of the time"
 	}
 	return text
-}
-
-// Traces writes the totals of a corpus.
-func Traces(w io.Writer, t stats.Totals) error {
-	var p page
-	p.row("Traces", "%s, with %s and %s", Count(t.Traces), Plural(t.Requests, "request"), Plural(t.Subagents, "subagent"))
-	p.row("Input", "%s tokens; the longest prompt has %s", Count(t.InputTokens), Count(t.MaxInputTokens))
-	p.row("Output", "%s tokens", Count(t.OutputTokens))
-	p.row("Reusable", "%s tokens, an ideal hit rate of %s", Count(t.IdealCachedTokens), show(t.IdealHitRate, Percent))
-	_, err := io.WriteString(w, p.String())
-	return err
 }

@@ -33,6 +33,8 @@ type Send struct {
 	Prompt []prefix.Span
 	Ideal  int
 	Reply  int
+	// Salt is the play's.
+	Salt uint64
 
 	play *play
 	step int
@@ -188,7 +190,7 @@ func (s *Schedule) Pop(now float64) *Send {
 		send := &Send{
 			User: p.user.id, Play: p.id, Trace: p.trace, Request: st.request, Stream: st.stream, Turn: st.turn,
 			Phase: record.Warmup, Priming: d.priming, Due: d.at, Idle: now - p.lastEnd[st.stream],
-			Reply: st.request.Reply(), play: p, step: d.step,
+			Reply: st.request.Reply(), Salt: p.salt, play: p, step: d.step,
 		}
 		if d.priming {
 			send.Reply = 1

@@ -32,14 +32,6 @@ type step struct {
 	tooLong      bool
 }
 
-// event is what a gap counts from.
-type event struct {
-	start, end float64
-	endKnown   bool
-}
-
-func eventOf(r *trace.Request) event { return event{r.Start, r.End(), trace.Known(r.APITime)} }
-
 // child is a subagent that no parent request has waited for yet.
 type child struct {
 	end   float64
@@ -69,8 +61,8 @@ func newScript(t *trace.Trace, s *record.Settings, limit int) *script {
 			if r.Start < c.end {
 				return false
 			}
-			if waits = append(waits, c.sinks...); len(c.sinks) > 0 && c.end > from.end {
-				from = event{end: c.end, endKnown: true}
+			if waits = append(waits, c.sinks...); len(c.sinks) > 0 && c.end > from.End() {
+				from = instant(c.end)
 			}
 			return true
 		})
@@ -100,14 +92,14 @@ func (sc *script) addChild(stream int, main *lane, s *record.Settings, limit int
 }
 
 // waitFor returns a step as the only one to wait for, or for -1 the start of the play.
-func (sc *script) waitFor(i int) ([]int, event) {
+func (sc *script) waitFor(i int) ([]int, *trace.Request) {
 	if i < 0 {
-		return nil, event{end: sc.origin, endKnown: true}
+		return nil, instant(sc.origin)
 	}
-	return []int{i}, eventOf(sc.steps[i].request)
+	return []int{i}, sc.steps[i].request
 }
 
-func (sc *script) add(st step, waits []int, from event, s *record.Settings) {
+func (sc *script) add(st step, waits []int, from *trace.Request, s *record.Settings) {
 	if s.Timing == record.TimingArrivals {
 		waits, st.gap = nil, (st.request.Start-sc.origin)*s.TimeScale
 	} else if len(waits) > 0 || st.request.Start > sc.origin {
@@ -123,16 +115,17 @@ func (sc *script) add(st step, waits []int, from event, s *record.Settings) {
 	}
 }
 
-func gap(r *trace.Request, from event, timing string) float64 {
+// instant stands for something other than a request that a gap counts from.
+func instant(at float64) *trace.Request { return &trace.Request{Start: at} }
+
+func gap(r, from *trace.Request, timing string) float64 {
 	switch {
 	case timing == record.TimingNone:
 		return 0
-	case trace.Known(r.ThinkTime) && (timing == record.TimingThink || !from.endKnown):
+	case timing == record.TimingThink && trace.Known(r.ThinkTime):
 		return r.ThinkTime
-	case from.endKnown:
-		return r.Start - from.end
 	}
-	return r.Start - from.start
+	return r.GapAfter(from)
 }
 
 // lane is a stream whose steps are being added.

@@ -53,7 +53,11 @@ func (b *Builder) addReuse(r *record.Request) {
 	if r.Idle != nil {
 		bucket = sort.Search(len(idleEdges), func(i int) bool { return idleEdges[i] > *r.Idle }) - 1
 	}
-	b.reuses = append(b.reuses, reuse{int32(min(r.IdealCached, r.Input)), int32(min(cachedOf(r), r.Input)), int32(r.Template), int8(bucket)})
+	template := r.Template
+	if r.RealText {
+		template = b.run.Server.Template.Request // the end of the earlier prompt's is not in this one
+	}
+	b.reuses = append(b.reuses, reuse{int32(min(r.IdealCached, r.Input)), int32(min(cachedOf(r), r.Input)), int32(template), int8(bucket)})
 }
 
 // blockSize is the server's own, or else the largest that divides all its counts.

@@ -79,8 +79,8 @@ func (e *evidence) add(r *record.Request, b *Builder) {
 func (e *evidence) addHits(r *record.Request) {
 	// A failed request's share counts too: of two sent together, the server may take either first.
 	possible := min(r.IdealCached+r.Template+prompt.ChanceTokens, r.Input)
-	if r.Retried {
-		possible = r.Input // the first try may have been read
+	if r.Retried || r.RealText { // the first try may have been read; plays share the tools before the marker
+		possible = r.Input
 	}
 	e.possibleHits += int64(possible)
 	if r.Cached != nil {

@@ -55,6 +55,9 @@ func (f *File) HasPrefix(prefix string) bool {
 	return bytes.Equal(head, []byte(prefix))
 }
 
+// Raw is the file itself, for a format that is not text.
+func (f *File) Raw() *os.File { return f.file }
+
 // Close closes the file.
 func (f *File) Close() error {
 	if f.zstd != nil {

@@ -27,6 +27,11 @@ func (t *Trace) All() iter.Seq[*Request] {
 	}
 }
 
+// RealText reports whether the trace has messages in place of block ids.
+func (t *Trace) RealText() bool {
+	return len(t.Streams[0].Requests) > 0 && t.Streams[0].Requests[0].Text != nil
+}
+
 // Call is a request with its place in the trace.
 type Call struct {
 	*Request
@@ -51,6 +56,9 @@ func (c *Corpus) Shrink(n int) error {
 		return nil
 	}
 	for _, t := range c.Traces {
+		if t.RealText() {
+			return fmt.Errorf("%d cannot be used on %s: real text is sent as it is", n, t.File)
+		}
 		if t.BlockSize%n != 0 || t.BlockSize/n < minBlock {
 			return fmt.Errorf("%d does not suit the %d-token blocks of %s: it must divide the block size and leave at least %d tokens a block",
 				n, t.BlockSize, t.File, minBlock)
@@ -95,6 +103,9 @@ func (c *Corpus) Digest() string {
 			for _, r := range s.Requests {
 				ints(r.In, r.Out, len(r.Blocks))
 				times(r.Start, r.APITime, r.ThinkTime)
+				if r.Text != nil {
+					ints(int(r.Text.hash))
+				}
 				for _, run := range r.Blocks {
 					ints(int(run.First), int(run.Len))
 				}

@@ -84,9 +84,10 @@ func (d *decoder) nextLine() int {
 }
 
 // field names the value read last, as in requests[3].in.
-func (d *decoder) field() string { return fieldName(d.json.StackPointer()) }
+func (d *decoder) field() string { return FieldName(d.json.StackPointer()) }
 
-func fieldName(pointer jsontext.Pointer) string {
+// FieldName words a JSON pointer as in requests[3].in.
+func FieldName(pointer jsontext.Pointer) string {
 	var name strings.Builder
 	for token := range pointer.Tokens() {
 		if name.Len() > 100 {
@@ -153,14 +154,14 @@ func (d *decoder) reportAndResume() bool {
 		where = last
 	}
 	if errors.Is(syntax.Err, io.ErrUnexpectedEOF) {
-		d.fail(line, fieldName(where), "the file ends in the middle of a record; it was cut off, so get it again or remove that record")
+		d.fail(line, FieldName(where), "the file ends in the middle of a record; it was cut off, so get it again or remove that record")
 		return false
 	}
 	if strings.Contains(syntax.Err.Error(), "max depth") {
-		d.fail(line, fieldName(where), "nested over 10,000 levels deep, the limit; this cannot be a real trace")
+		d.fail(line, FieldName(where), "nested over 10,000 levels deep, the limit; this cannot be a real trace")
 		return false
 	}
-	d.fail(line, fieldName(where), "invalid JSON: %v; mend or remove this record", syntax.Err)
+	d.fail(line, FieldName(where), "invalid JSON: %v; mend or remove this record", syntax.Err)
 
 	at = max(at-1, 0) // the line break before a record that caused the error
 	if d.json.StackDepth() == 0 {

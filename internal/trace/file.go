@@ -11,7 +11,7 @@ import (
 )
 
 // fileReader turns one file into traces. A file is a sequence of JSON records, or one array of them;
-// each record is a Weka trace or a Mooncake row.
+// each record is a Weka trace, a Mooncake row or a row of real text.
 type fileReader struct {
 	*decoder
 	source
@@ -22,6 +22,7 @@ type fileReader struct {
 	// rows are the Mooncake traces, and sessions finds those that have an id.
 	rows     []*Trace
 	sessions map[string]*Trace
+	texts    map[*Trace]*conversation
 	records  int
 	stray    bool
 }
@@ -32,7 +33,13 @@ func readFile(ctx context.Context, src source, scope int, opts Options) *fileRea
 		return &fileReader{decoder: &decoder{problems: Problems{cannotRead(src.path, err)}}}
 	}
 	defer f.Close()
-	return readText(interruptible{ctx, f}, src, scope, opts)
+	var text io.Reader = f
+	if f.HasPrefix("PAR1") {
+		if text, err = openParquet(f.Raw()); err != nil {
+			return &fileReader{decoder: &decoder{problems: Problems{cannotRead(src.path, err)}}}
+		}
+	}
+	return readText(interruptible{ctx, text}, src, scope, opts)
 }
 
 // interruptible lets Ctrl-C end the reading of a large file.
@@ -59,6 +66,7 @@ func readText(text io.Reader, src source, scope int, opts Options) *fileReader {
 		r.problems = append(r.problems, Problem{File: r.path, Message: "the file is empty; remove it or get it again"})
 	}
 	r.release()
+	r.sessions, r.texts = nil, nil
 	return r
 }
 
@@ -117,6 +125,6 @@ func (r *fileReader) readRecord() {
 		r.stray, r.err, r.errors = true, errStop, 0
 		r.problems = Problems{{File: r.path, Warning: true, Message: "passed over: it holds no Weka or Mooncake trace"}}
 	default:
-		r.fail(r.recordLine, "requests", "not a trace: a Weka trace has `requests`, and a Mooncake row has `input_length` and `output_length`")
+		r.fail(r.recordLine, "requests", "not a trace: a Weka trace has `requests`, and a row has `output_length` with `input_length` or `messages`")
 	}
 }

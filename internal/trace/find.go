@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"reprise/internal/record"
 )
 
 // source is a file to read.
@@ -33,7 +35,7 @@ func find(paths []string) ([]source, Problems) {
 
 func (f *finder) visit(path string, named bool) {
 	info, err := os.Stat(path) // follows links: the Hub's cache is made of them
-	wanted := named || isTraceName(filepath.Base(path))
+	wanted := named || IsTraceName(filepath.Base(path))
 	switch {
 	case err != nil && wanted:
 		f.problems = append(f.problems, cannotRead(path, err))
@@ -41,7 +43,7 @@ func (f *finder) visit(path string, named bool) {
 	case info.IsDir():
 		// By its real path, or a link to a parent would never end.
 		real, _ := filepath.EvalSymlinks(path)
-		if f.first(real) && (named || !holdsRun(path)) {
+		if f.first(real) && (named || !record.IsRun(path)) {
 			f.visitFolder(path)
 		}
 	case wanted && (named || info.Mode().IsRegular()) && f.first(path):
@@ -68,12 +70,6 @@ func (f *finder) first(path string) bool {
 	return first
 }
 
-func holdsRun(folder string) bool {
-	_, err := os.Stat(filepath.Join(folder, "requests.jsonl"))
-	_, err2 := os.Stat(filepath.Join(folder, "run.json"))
-	return err == nil && err2 == nil
-}
-
 // splitName returns a file's name without its endings, and the ending that tells the format.
 func splitName(name string) (stem, format string) {
 	if ext := strings.ToLower(filepath.Ext(name)); ext == ".gz" || ext == ".zst" || ext == ".zstd" {
@@ -83,9 +79,10 @@ func splitName(name string) (stem, format string) {
 	return strings.TrimSuffix(name, ext), strings.ToLower(ext)
 }
 
-func isTraceName(name string) bool {
+// IsTraceName reports whether a file of this name is read when it is found in a folder.
+func IsTraceName(name string) bool {
 	stem, format := splitName(name)
-	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, format) && stem+format != "manifest.json"
+	return slices.Contains([]string{".json", ".jsonl", ".ndjson", ".parquet"}, format) && stem+format != "manifest.json"
 }
 
 func cannotRead(path string, err error) Problem {

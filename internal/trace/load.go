@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/fnv"
 	"runtime"
 	"strings"
 
@@ -16,23 +17,12 @@ type Options struct {
 	BlockSize int
 	// MaxErrors ends the reading of a file. The default is 20.
 	MaxErrors int
+	// DropText keeps only the shape of real text, which is enough for all but a replay.
+	DropText bool
 }
 
-// Load reads files and folder trees. It returns the warnings, or all errors as Problems.
-func Load(ctx context.Context, paths []string, opts Options) (*Corpus, Problems, error) {
-	corpus, problems := Read(ctx, paths, opts)
-	if ctx.Err() != nil {
-		return nil, nil, ctx.Err()
-	}
-	errors, warnings := problems.Split()
-	if len(errors) > 0 {
-		return nil, nil, errors
-	}
-	return corpus, warnings, nil
-}
-
-// Read is Load that goes on after errors. The corpus holds the traces that have none.
-func Read(ctx context.Context, paths []string, opts Options) (*Corpus, Problems) {
+// ReadFiles reads files and folder trees. It goes on after errors, and returns the traces that have none.
+func ReadFiles(ctx context.Context, paths []string, opts Options) (traces []*Trace, problems Problems) {
 	opts.MaxErrors = cmp.Or(opts.MaxErrors, 20)
 	files, problems := find(paths)
 	results := make([]*fileReader, len(files))
@@ -40,24 +30,42 @@ func Read(ctx context.Context, paths []string, opts Options) (*Corpus, Problems)
 	group.SetLimit(min(8, runtime.GOMAXPROCS(0)))
 	for i, f := range files {
 		group.Go(func() error {
-			results[i] = readFile(ctx, f, globalScope+1+i, opts)
+			results[i] = readFile(ctx, f, scopeOf(f.path), opts)
 			return nil
 		})
 	}
 	_ = group.Wait() // a file's errors are in its result
 
-	corpus := &Corpus{}
 	for _, r := range results {
-		corpus.Traces = append(corpus.Traces, r.traces...)
+		traces = append(traces, r.traces...)
 		problems = append(problems, r.problems...)
 	}
-	if errors, _ := problems.Split(); len(corpus.Traces) == 0 && len(errors) == 0 {
+	if errors, _ := problems.Split(); len(traces) == 0 && len(errors) == 0 {
 		problems = append(problems, Problem{File: strings.Join(paths, ", "),
-			Message: "no traces here; give a Weka or Mooncake file (.json or .jsonl, also .gz or .zst) or a folder of them"})
+			Message: "no traces here; give a Weka or Mooncake file (.json, .jsonl or .parquet, also .gz or .zst) or a folder of them"})
 	}
-	numberRepeatedIDs(corpus.Traces)
-	markShared(corpus.Traces)
-	return corpus, problems
+	return traces, problems
+}
+
+// scopeOf gives a file's ids a scope that no other file has. NewCorpus numbers them.
+func scopeOf(path string) int {
+	hash := fnv.New64a()
+	hash.Write([]byte(path))
+	return int(hash.Sum64()>>1) | 2
+}
+
+// NewCorpus settles what traces from several places have in common.
+func NewCorpus(traces []*Trace) *Corpus {
+	scopes := map[int]int{0: 0, GlobalScope: GlobalScope}
+	for _, t := range traces {
+		if _, ok := scopes[t.Scope]; !ok {
+			scopes[t.Scope] = len(scopes)
+		}
+		t.Scope = scopes[t.Scope]
+	}
+	numberRepeatedIDs(traces)
+	markShared(traces)
+	return &Corpus{traces}
 }
 
 // numberRepeatedIDs keeps traces apart in the records: several public corpora have a trace_0001.

@@ -6,11 +6,12 @@ import (
 	"slices"
 )
 
-// mooncakeRow is a line of a Mooncake file while it is read.
+// mooncakeRow is a line of a Mooncake file while it is read. It may have real text in place of ids.
 type mooncakeRow struct {
 	Request
 	seen    bool
 	session string
+	textRow
 }
 
 func newMooncakeRow() mooncakeRow {
@@ -30,6 +31,11 @@ func (m *mooncakeRow) readField(d *decoder, name []byte) bool {
 		m.In, m.seen = d.count(0, MaxTokens), true
 	case "output_length":
 		m.Out, m.seen = d.count(0, MaxTokens), true
+	case "messages", "input", "text_input":
+		m.readMessages(d)
+		m.seen = m.seen || m.messages != nil
+	case "tools":
+		m.readTools(d)
 	case "hash_ids":
 		m.Blocks, m.seen = d.blocks(), true
 	default:
@@ -39,8 +45,8 @@ func (m *mooncakeRow) readField(d *decoder, name []byte) bool {
 }
 
 func (m *mooncakeRow) check(d *decoder) {
-	if m.In == absent {
-		d.missing(d.recordLine, "input_length", "the prompt's length in tokens")
+	if m.In == absent && m.messages == nil {
+		d.missing(d.recordLine, "input_length", "the prompt's length in tokens, or its `messages`")
 	}
 	if m.Out == absent {
 		d.missing(d.recordLine, "output_length", "the reply's length in tokens")
@@ -50,7 +56,7 @@ func (m *mooncakeRow) check(d *decoder) {
 func (r *fileReader) addRow(m *mooncakeRow) {
 	t := r.sessions[m.session]
 	if t == nil {
-		t = &Trace{ID: m.session, File: r.path, Scope: r.scope, Anchored: Known(m.Start), Lone: m.session == "", Streams: make([]Stream, 1)}
+		t = &Trace{ID: m.session, File: r.path, Line: r.recordLine, Scope: r.scope, Anchored: Known(m.Start), Lone: m.session == "", Streams: make([]Stream, 1)}
 		if t.Lone {
 			t.ID = fmt.Sprintf("%s:%d", r.stem, r.records)
 		} else {
@@ -59,7 +65,18 @@ func (r *fileReader) addRow(m *mooncakeRow) {
 			}
 			r.sessions[m.session] = t
 		}
-		r.traces, r.rows = append(r.traces, t), append(r.rows, t)
+		if r.traces = append(r.traces, t); m.messages == nil {
+			r.rows = append(r.rows, t)
+		} else {
+			t.Scope, t.BlockSize = 0, 1
+		}
+	}
+	if (m.messages != nil) != (t.Scope == 0) {
+		r.fail(r.recordLine, "messages", "session %q mixes real text with rows of lengths; use one kind", m.session)
+		return
+	}
+	if m.messages != nil {
+		r.conversation(t).add(&m.Request, &m.textRow, !r.opts.DropText)
 	}
 	requests := &t.Streams[0].Requests
 	if !Known(m.Start) {
@@ -72,6 +89,19 @@ func (r *fileReader) addRow(m *mooncakeRow) {
 		}
 	}
 	*requests = append(*requests, m.Request)
+}
+
+func (r *fileReader) conversation(t *Trace) *conversation {
+	c := r.texts[t]
+	if c == nil {
+		if c = (&conversation{}); r.texts == nil {
+			r.texts = map[*Trace]*conversation{}
+		}
+		if !t.Lone {
+			r.texts[t] = c
+		}
+	}
+	return c
 }
 
 // finishRows gives the file's Mooncake traces their block size, which the format does not state.

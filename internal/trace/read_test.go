@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -29,6 +30,15 @@ func write(t testing.TB, files map[string]string) string {
 		}
 	}
 	return dir
+}
+
+func Load(ctx context.Context, paths []string, opts Options) (*Corpus, Problems, error) {
+	traces, problems := ReadFiles(ctx, paths, opts)
+	errors, warnings := problems.Split()
+	if len(errors) > 0 {
+		return nil, nil, errors
+	}
+	return NewCorpus(traces), warnings, nil
 }
 
 func load(t *testing.T, files map[string]string, opts Options) (*Corpus, Problems) {
@@ -112,13 +122,13 @@ func TestErrorsNameLineAndField(t *testing.T) {
 func TestReadingGoesOnAfterABrokenLine(t *testing.T) {
 	good := mock.Trace("t", mock.Request(0, 128, 1))
 	dir := write(t, map[string]string{"t.jsonl": good + "{\"in\": 1 2}\n" + good + good[:27] + "\n" + good + "]\n" + good})
-	c, problems := Read(t.Context(), []string{dir}, Options{})
+	traces, problems := ReadFiles(t.Context(), []string{dir}, Options{})
 	var lines []int
 	for _, p := range problems {
 		lines = append(lines, p.Line)
 	}
-	if !slices.Equal(lines, []int{2, 4, 6}) || len(c.Traces) != 4 {
-		t.Errorf("%d traces and problems:\n%v", len(c.Traces), problems)
+	if !slices.Equal(lines, []int{2, 4, 6}) || len(traces) != 4 {
+		t.Errorf("%d traces and problems:\n%v", len(traces), problems)
 	}
 }
 
@@ -237,6 +247,7 @@ func TestSharedIDsAreThoseOfSeveralTraces(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(mock.Trace("t", mock.Request(0, 640, 1), `{"type":"subagent","t":5,"requests":[`+mock.Request(0, 64, 1)+`]}`))
 	f.Add(`{"timestamp":1,"session_id":"a","input_length":9,"output_length":1,"hash_ids":[1,-2,3.0]}` + "\n{\n{}")
+	f.Add(`{"session_id":1,"messages":[{"role":"user","content":"hi","x":null}],"tools":"[{}]","output_length":1}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		r := readText(strings.NewReader(text), source{"t.jsonl", true}, 2, Options{MaxErrors: 20})
 		if len(r.traces) == 0 && len(r.problems) == 0 {

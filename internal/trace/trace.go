@@ -1,7 +1,7 @@
 // Package trace holds recorded agent sessions and reads them from files.
 //
-// Load finds the files, decodes each into traces, and settles what the formats leave open: when a subagent
-// ran, how large a block is, and which ids several traces share. Block ids are kept as runs, so a corpus of
+// ReadFiles decodes each file into traces, and settles what the formats leave open: when a subagent ran, and
+// how large a block is. NewCorpus finds the ids that several traces share. Block ids are kept as runs, so a corpus of
 // 94 million ids takes a few megabytes.
 package trace
 
@@ -16,6 +16,7 @@ type Corpus struct {
 type Trace struct {
 	ID        string // unique in the corpus
 	File      string
+	Line      int // on which it starts
 	BlockSize int
 	// Scope is 0 if the block ids are the trace's own. Traces with another, equal scope mean the same by an id.
 	Scope int
@@ -45,6 +46,8 @@ type Request struct {
 	ThinkTime float64
 	In, Out   int
 	Blocks    []Run
+	// Text is set for real text. In is then an estimate, and a block is one token.
+	Text *Message
 }
 
 // Run is Len consecutive block ids. It never crosses a multiple of pageIDs.
@@ -64,6 +67,15 @@ func (r *Request) End() float64 {
 		return r.Start + r.APITime
 	}
 	return r.Start
+}
+
+// GapAfter is the recorded time between another request's end and this one's start. Where that end was not
+// recorded it is the think time, or else from start to start.
+func (r *Request) GapAfter(before *Request) float64 {
+	if !Known(before.APITime) && Known(r.ThinkTime) {
+		return r.ThinkTime
+	}
+	return r.Start - before.End()
 }
 
 // Reply is the number of tokens to ask for.

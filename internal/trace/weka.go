@@ -6,8 +6,8 @@ import (
 	"math"
 )
 
-// globalScope is the scope of every Weka trace with global ids. Each Mooncake file has one after it.
-const globalScope = 1
+// GlobalScope is the scope of every Weka trace with global ids. Each Mooncake file has one after it.
+const GlobalScope = 1
 
 // wekaRecord is a Weka trace while it is read.
 type wekaRecord struct {
@@ -38,7 +38,7 @@ func (w *wekaRecord) readField(d *decoder, name []byte) bool {
 		w.seen = true
 		switch scope := d.text(); scope {
 		case "global":
-			w.scope = globalScope
+			w.scope = GlobalScope
 		case "", "local", "per_context":
 		default:
 			d.reject([]byte(scope), "local or global")
@@ -161,5 +161,5 @@ func (r *fileReader) finishWeka(w *wekaRecord) *Trace {
 	if w.id == "" {
 		w.id = fmt.Sprintf("%s:%d", r.stem, r.records)
 	}
-	return &Trace{ID: w.id, File: r.path, BlockSize: cmp.Or(w.blockSize, r.opts.BlockSize, 64), Scope: w.scope, Streams: w.streams}
+	return &Trace{ID: w.id, File: r.path, Line: r.recordLine, BlockSize: cmp.Or(w.blockSize, r.opts.BlockSize, 64), Scope: w.scope, Streams: w.streams}
 }

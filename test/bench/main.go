@@ -4,10 +4,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"reprise/internal/record"
@@ -40,11 +42,12 @@ type bench struct {
 func (b *bench) run(names []string) error {
 	parts := map[string]func() error{
 		"cpu":    b.cpu,
+		"load":   b.load,
 		"sim":    b.sim,
 		"timing": func() error { return b.timing(256) },
 	}
 	if len(names) == 0 {
-		names = []string{"cpu", "timing", "sim"}
+		names = []string{"cpu", "timing", "sim", "load"}
 	}
 	for _, name := range names {
 		if parts[name] == nil {
@@ -153,5 +156,28 @@ func (b *bench) sim() error {
 	cpu := m.cmd.ProcessState.UserTime() + m.cmd.ProcessState.SystemTime()
 	fmt.Printf("the simulator served 256 users %.0f simulated tokens a second, at %.0f%% of a core\n", *s.Throughput.Output, 100*cpu.Seconds()/c.wall.Seconds())
 	b.show("time lost against its own clock", *s.Server.Grew(record.SimBehind), "s", 0)
+	return nil
+}
+
+// load validates the corpus, and then ten times as much as one JSON Lines stream of 4 GB.
+func (b *bench) load() error {
+	once, err := measure(nil, b.reprise, "traces", "validate", b.traces)
+	if err != nil {
+		return err
+	}
+	files, _ := filepath.Glob(filepath.Join(b.traces, "*.json"))
+	feed := onCore(mockCore, append([]string{"sed", "-s", "$a\\"}, slices.Repeat(files, 10)...)...)
+	stream, err := feed.StdoutPipe()
+	if err = cmp.Or(err, feed.Start()); err != nil {
+		return err
+	}
+	tenfold, err := measure(stream, b.reprise, "traces", "validate", "/dev/stdin")
+	if stream.Close(); cmp.Or(err, feed.Wait()) != nil {
+		return cmp.Or(err, errors.New("the stream broke"))
+	}
+	b.show("validating the corpus", once.wall.Seconds(), "s", 3)
+	b.show("its peak memory", once.peakMB, "MB", 150)
+	b.show("CPU for ten times as much, over that", tenfold.cpu.Seconds()/once.cpu.Seconds(), "x", 13)
+	b.show("its peak memory", tenfold.peakMB, "MB", 300)
 	return nil
 }

@@ -20,7 +20,7 @@ import (
 // crowd is sessions that together hold about twice the rig's default pool of 65,536 tokens.
 func crowd(t *testing.T, url string) *run {
 	r := replay(t, url, "--traces", corpus(t, "weka"), "--shrink", "16", "--max-context", "8000", "--users", "32", "--duration", "15", "--max-delay", "3")
-	t.Logf("%d requests: %+v", r.Requests.OK, *r.Audit)
+	t.Logf("%d requests, %d prompt tokens, %d hit, %d lost", r.Requests.OK, r.Audit.Input, r.Audit.Hit, r.Audit.Lost)
 	if r.Verdict.Has("foreign_traffic") {
 		t.Error(r.Verdict)
 	}
@@ -47,10 +47,6 @@ func TestVLLMWithAHostTier(t *testing.T) {
 			record.LoadBytes: "vllm:kv_offload_load_bytes_total",
 		}
 		ask := startPrometheus(t, server)
-		before := map[record.Field]float64{}
-		for field, name := range queries {
-			before[field] = ask(name)
-		}
 		flags := []string{"--shrink", "16", "--max-context", "8000", "--users", "30", "--max-delay", "0.2"}
 		paths, _ := filepath.Glob(corpus(t, "weka/trace_01[0-2]*"))
 		for _, path := range paths {
@@ -64,8 +60,11 @@ func TestVLLMWithAHostTier(t *testing.T) {
 			t.Errorf("the server counted %d, %d and %d", grew(record.PromptTokens), grew(record.Generated), grew(record.PromptGPU))
 		}
 		time.Sleep(3 * time.Second) // for its next scrape
+		marked := map[string]record.Values{}
+		record.ReadSamples(r.dir, func(s *record.Sample) { marked[s.Mark] = s.Values })
 		for field, name := range queries {
-			if theirs := ask(name) - before[field]; theirs != *r.Server.Grew(field) {
+			// From the opening scrape, as Prometheus has seen the preflight too.
+			if theirs := ask(name) - marked[record.MarkOpen][field]; theirs != *r.Server.Grew(field) {
 				t.Errorf("%s grew by %v for Prometheus and by %v for us", name, theirs, *r.Server.Grew(field))
 			}
 		}

@@ -25,17 +25,25 @@ func Sum(c *trace.Corpus, limit int) Totals {
 	for _, t := range c.Traces {
 		total.Subagents += len(t.Streams) - 1
 		walk(t, &shared, limit, func(r trace.Call, ideal int) {
-			total.Requests++
-			total.InputTokens += int64(r.In)
-			total.OutputTokens += int64(r.Out)
-			total.MaxInputTokens = max(total.MaxInputTokens, r.In)
-			total.IdealCachedTokens += int64(ideal)
+			total.add(r.In, r.Out, ideal)
 		})
 	}
-	if total.InputTokens > 0 {
-		total.IdealHitRate = new(float64(total.IdealCachedTokens) / float64(total.InputTokens))
-	}
+	total.finish()
 	return total
+}
+
+func (t *Totals) add(in, out, ideal int) {
+	t.Requests++
+	t.InputTokens += int64(in)
+	t.OutputTokens += int64(out)
+	t.MaxInputTokens = max(t.MaxInputTokens, in)
+	t.IdealCachedTokens += int64(ideal)
+}
+
+func (t *Totals) finish() {
+	if t.InputTokens > 0 {
+		t.IdealHitRate = new(float64(t.IdealCachedTokens) / float64(t.InputTokens))
+	}
 }
 
 // walk visits the requests that fit, in the order they started, each with its ideal cached tokens.

@@ -1,0 +1,45 @@
+package replay
+
+import (
+	"reprise/internal/prompt"
+	"reprise/internal/record"
+	"reprise/internal/schedule"
+	"reprise/internal/trace"
+)
+
+func build(bodies *prompt.Builder, s *schedule.Send) *prompt.Body {
+	if s.Request.Text != nil {
+		return bodies.Real(s.Request, s.Salt, s.Reply)
+	}
+	return bodies.Build(s.Trace, s.Request, s.Prompt, s.Reply)
+}
+
+// counted holds the server's counts for the real-text prompts of each user's current play.
+type counted map[int]*playCounts
+
+type playCounts struct {
+	play   int
+	tokens map[*trace.Message]int
+}
+
+// correct replaces a real-text request's ideal, which was estimated from bytes. If it extends an earlier prompt,
+// the server has counted that one; if not, the estimate is scaled to the server's count of this one.
+func (c counted) correct(s *schedule.Send, r *record.Request) {
+	if r.RealText = s.Request.Text != nil; !r.RealText || !r.Usage {
+		return
+	}
+	if c[s.User] == nil || c[s.User].play != s.Play {
+		c[s.User] = &playCounts{s.Play, map[*trace.Message]int{}}
+	}
+	known, ideal := c[s.User].tokens, s.Ideal*r.Input/s.Request.In
+	for m, estimate := s.Request.Text, s.Request.In; m != nil && estimate >= s.Ideal; m, estimate = m.Prev, estimate-m.Tokens() {
+		if tokens, ok := known[m]; ok {
+			ideal = tokens
+			break
+		}
+	}
+	r.IdealCached, r.PlannedInput = min(ideal, r.Input), r.Input
+	if !s.Trace.Lone {
+		known[s.Request.Text] = r.Input
+	}
+}

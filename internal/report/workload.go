@@ -1,0 +1,58 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"reprise/internal/engine/spec"
+	"reprise/internal/record"
+	"reprise/internal/summary"
+	"reprise/internal/trace/stats"
+)
+
+// Workload writes the analysis of traces or of a run.
+func Workload(w io.Writer, a *stats.Analysis) error {
+	var p page
+	if note := sourceNote(record.Source(a.Source)); note != "" {
+		p.WriteString(note + "\n\n")
+	}
+	heading := "Traces"
+	if a.Source != "traces" {
+		heading = "Plays"
+	}
+	p.row(heading, "%s, with %s and %s", Count(a.Traces), Plural(a.Requests, "request"), Plural(a.Subagents, "subagent"))
+	p.row("Input", "%s tokens, of which %s are reusable: an ideal hit rate of %s", Count(a.InputTokens), Count(a.IdealCachedTokens), show(a.IdealHitRate, Percent))
+	p.row("Output", "%s tokens", Count(a.OutputTokens))
+	if a.Estimated {
+		p.row("Note", "real text is counted at 4 bytes a token, an estimate")
+	}
+	names := []string{"mean", "p50", "p90", "p99", "max"}
+	fmt.Fprintf(&p, "\n%-26s%11s%11s%11s%11s%11s\n", "", "mean", "p50", "p90", "p99", "max")
+	line := func(heading string, d *summary.Distribution, unit float64) {
+		fmt.Fprintf(&p, "%-26s", heading)
+		for _, name := range names {
+			fmt.Fprintf(&p, "%11s", show(d.At(name), func(v float64) string { return Number(v / unit) }))
+		}
+		p.WriteString("\n")
+	}
+	line("Prompt, tokens", &a.Prompt, 1)
+	line("Reply, tokens", &a.Reply, 1)
+	line("New in a turn, tokens", &a.New, 1)
+	line("Context growth, tokens", &a.Growth, 1)
+	line("Gap, seconds", &a.Gap, 1)
+	line("Turns in a session", &a.Turns, 1)
+	line("Subagents in a session", &a.Children, 1)
+	line("Peak context, tokens", &a.PeakContext, 1)
+	if a.KV != nil {
+		line("Peak KV of a session, GiB", &a.KV.Peak, spec.GiB)
+		p.WriteString("\n")
+		p.row("KV cache", "%s bytes a token on %s; a live session holds %s GiB on average", Number(a.KV.BytesPerToken), a.KV.Model, Number(a.KV.Typical/spec.GiB))
+	}
+	if l := a.Limit; l != nil {
+		p.WriteString("\n")
+		p.row("Limit", "%s tokens would skip %s (%s) with %s prompt tokens, cut %s and remove %s whole; the ideal hit rate would be %s",
+			Count(l.Tokens), Plural(l.SkippedRequests, "request"), Percent(l.SkippedShare), Count(l.SkippedInput), Plural(l.TracesCut, "trace"), Count(l.TracesLost), show(l.IdealHitRate, Percent))
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}

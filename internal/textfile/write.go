@@ -1,0 +1,40 @@
+package textfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Write makes a file in one step, with its folder, compressed if its name ends in .gz or .zst.
+func Write(path string, fill func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	f, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o666), renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer f.Cleanup()
+	var packer io.WriteCloser
+	switch filepath.Ext(path) {
+	case ".gz":
+		packer = gzip.NewWriter(f)
+	case ".zst":
+		packer, _ = zstd.NewWriter(f) // fails only for bad options
+	}
+	if packer == nil {
+		err = fill(f)
+	} else {
+		err = errors.Join(fill(packer), packer.Close())
+	}
+	if err != nil {
+		return err
+	}
+	return f.CloseAtomicallyReplace()
+}

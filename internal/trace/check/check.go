@@ -1,0 +1,84 @@
+// Package check finds what is odd in traces that replay all the same.
+package check
+
+import (
+	"fmt"
+
+	"reprise/internal/trace"
+)
+
+// oddity sums up one kind in one file.
+type oddity struct {
+	count, tokens int
+	first         *trace.Trace
+}
+
+var kinds = []struct{ field, format string }{
+	{"hash_ids", "%d requests have ids for less than their length, and the rest is sent as text that no other request has"},
+	{"hash_ids", "%d requests have more ids than their length needs, and are cut to it"},
+	{"in", "%d requests are empty, and are sent at the least possible length"},
+	{"t", "%d requests start before the one listed before them"},
+	{"requests", "%d traces have no request"},
+}
+
+const (
+	tooFewIDs = iota
+	tooManyIDs
+	emptyRequest
+	backwards
+	emptyTrace
+)
+
+// Oddities returns a warning for each kind in each file, with its size. A last block that is partial may
+// have an id or not.
+func Oddities(c *trace.Corpus) (warnings trace.Problems) {
+	found := make([]oddity, len(kinds))
+	for i, t := range c.Traces {
+		note := func(kind, tokens int) {
+			if o := &found[kind]; o.count == 0 {
+				o.first = t
+			}
+			found[kind].count++
+			found[kind].tokens += tokens
+		}
+		inspect(t, note)
+		if i+1 < len(c.Traces) && c.Traces[i+1].File == t.File {
+			continue
+		}
+		for kind, o := range found {
+			if o.count == 0 {
+				continue
+			}
+			message := fmt.Sprintf(kinds[kind].format, o.count)
+			if o.tokens > 0 {
+				message += fmt.Sprintf(" (%d tokens in all)", o.tokens)
+			}
+			warnings = append(warnings, trace.Problem{File: t.File, Line: o.first.Line, Field: kinds[kind].field, Message: message, Warning: true})
+		}
+		clear(found)
+	}
+	return warnings
+}
+
+func inspect(t *trace.Trace, note func(kind, tokens int)) {
+	requests := 0
+	for _, stream := range t.Streams {
+		for i, r := range stream.Requests {
+			requests++
+			switch missing := r.In - r.IDs()*t.BlockSize; {
+			case r.In == 0:
+				note(emptyRequest, 0)
+			case missing >= t.BlockSize:
+				note(tooFewIDs, missing)
+			case missing <= -t.BlockSize:
+				note(tooManyIDs, -missing)
+			}
+			if i > 0 && r.Start < stream.Requests[i-1].Start {
+				note(backwards, 0)
+			}
+		}
+	}
+	if requests == 0 {
+		note(emptyTrace, 0)
+	}
+}

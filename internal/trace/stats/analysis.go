@@ -1,0 +1,185 @@
+package stats
+
+import (
+	"math"
+
+	"reprise/internal/prefix"
+	"reprise/internal/record"
+	"reprise/internal/summary"
+	"reprise/internal/trace"
+)
+
+// Analysis describes a workload, recorded or served.
+type Analysis struct {
+	Totals
+	// Source is "traces", or that of the run whose completed requests these are.
+	Source string `json:"source"`
+	// Estimated says that some prompts are real text, whose tokens are counted from its bytes.
+	Estimated bool `json:"estimated"`
+
+	Prompt summary.Distribution `json:"prompt_tokens"`
+	Reply  summary.Distribution `json:"reply_tokens"`
+	// New is what no earlier request had, and Growth the change from the agent's previous prompt.
+	New    summary.Distribution `json:"new_tokens"`
+	Growth summary.Distribution `json:"context_growth_tokens"`
+	Gap    summary.Distribution `json:"gap_s"`
+	// These have a value for each session. Turns are the main agent's.
+	Turns       summary.Distribution `json:"turns"`
+	Children    summary.Distribution `json:"subagents_per_session"`
+	PeakContext summary.Distribution `json:"peak_context_tokens"`
+
+	Limit *Limit `json:"max_context"`
+	KV    *KV    `json:"kv"`
+
+	Sessions []*Session `json:"-"`
+}
+
+// Limit is what a context limit would remove.
+type Limit struct {
+	Tokens          int      `json:"tokens"`
+	SkippedRequests int      `json:"skipped_requests"`
+	SkippedShare    float64  `json:"skipped_share"`
+	SkippedInput    int64    `json:"skipped_input_tokens"`
+	TracesCut       int      `json:"traces_cut"`
+	TracesLost      int      `json:"traces_lost"`
+	IdealHitRate    *float64 `json:"ideal_hit_rate"` // of what remains
+}
+
+// KV is the cache that sessions need on a model.
+type KV struct {
+	Model         string  `json:"model"`
+	BytesPerToken float64 `json:"bytes_per_token"`
+	// Peak is each session's longest prompt, and Typical its prompt at a random request.
+	Peak    summary.Distribution `json:"bytes_per_session"`
+	Typical float64              `json:"mean_context_bytes"`
+}
+
+// Session is a trace, or a play of one.
+type Session struct {
+	ID    string
+	Turns []Turn
+}
+
+// Turn is one request. Gap is NaN for the first of its stream.
+type Turn struct {
+	Stream, In, Out, Ideal int
+	Gap                    float64
+}
+
+// Analyse describes a corpus.
+func Analyse(c *trace.Corpus) *Analysis {
+	a := &Analysis{Source: "traces"}
+	var shared prefix.Tree[struct{}]
+	for _, t := range c.Traces {
+		s := &Session{ID: t.ID}
+		walk(t, &shared, 0, func(r trace.Call, ideal int) {
+			turn := Turn{r.Stream, r.In, r.Out, ideal, math.NaN()}
+			if r.Turn > 0 {
+				turn.Gap = max(0, r.GapAfter(&t.Streams[r.Stream].Requests[r.Turn-1]))
+			}
+			s.Turns, a.Estimated = append(s.Turns, turn), a.Estimated || r.Text != nil
+		})
+		a.Sessions = append(a.Sessions, s)
+	}
+	a.describe()
+	a.Subagents = 0 // also those without a request
+	for _, t := range c.Traces {
+		a.Subagents += len(t.Streams) - 1
+	}
+	return a
+}
+
+// AnalyseRun describes the requests that a run completed in its window. Each play is a session.
+func AnalyseRun(dir string) (*Analysis, error) {
+	run, err := record.ReadRun(dir)
+	if err != nil {
+		return nil, err
+	}
+	a, plays := &Analysis{Source: string(run.Source)}, map[int]*Session{}
+	_, err = record.ReadRequests(dir, func(r *record.Request) {
+		if r.Phase != record.Measure || r.Outcome != record.OK {
+			return
+		}
+		s := plays[r.Play]
+		if s == nil {
+			s = &Session{ID: r.Trace}
+			plays[r.Play], a.Sessions = s, append(a.Sessions, s)
+		}
+		turn := Turn{r.Stream, r.Input, r.Output, r.IdealCached, math.NaN()}
+		if r.Idle != nil {
+			turn.Gap = *r.Idle
+		}
+		s.Turns = append(s.Turns, turn)
+	})
+	a.describe()
+	return a, err
+}
+
+// Values are the samples behind the distributions.
+type Values struct{ Prompt, Reply, New, Growth, Gap, Turns, Children, Peak []float64 }
+
+// Values lists them.
+func (a *Analysis) Values() (v Values) {
+	for _, s := range a.Sessions {
+		previous, turns, peak := map[int]int{}, 0, 0
+		for _, t := range s.Turns {
+			v.Prompt, v.Reply, v.New = append(v.Prompt, float64(t.In)), append(v.Reply, float64(t.Out)), append(v.New, float64(t.In-t.Ideal))
+			if before, ok := previous[t.Stream]; ok {
+				v.Growth = append(v.Growth, float64(t.In-before))
+			}
+			if trace.Known(t.Gap) {
+				v.Gap = append(v.Gap, t.Gap)
+			}
+			if previous[t.Stream], peak = t.In, max(peak, t.In); t.Stream == 0 {
+				turns++
+			}
+		}
+		delete(previous, 0)
+		v.Turns, v.Children, v.Peak = append(v.Turns, float64(turns)), append(v.Children, float64(len(previous))), append(v.Peak, float64(peak))
+	}
+	return v
+}
+
+func (a *Analysis) describe() {
+	v := a.Values()
+	a.Prompt, a.Reply, a.New, a.Growth = summary.Describe(v.Prompt), summary.Describe(v.Reply), summary.Describe(v.New), summary.Describe(v.Growth)
+	a.Gap, a.Turns, a.Children, a.PeakContext = summary.Describe(v.Gap), summary.Describe(v.Turns), summary.Describe(v.Children), summary.Describe(v.Peak)
+	a.Traces = len(a.Sessions)
+	for i, s := range a.Sessions {
+		a.Subagents += int(v.Children[i])
+		for _, t := range s.Turns {
+			a.add(t.In, t.Out, t.Ideal)
+		}
+	}
+	a.finish()
+}
+
+// Cut works out what a context limit would remove. The corpus is nil for a run, whose hit rate it then leaves open.
+func (a *Analysis) Cut(limit int, c *trace.Corpus) {
+	a.Limit = &Limit{Tokens: limit}
+	for _, s := range a.Sessions {
+		skipped := 0
+		for _, t := range s.Turns {
+			if r := (trace.Request{In: t.In, Out: t.Out}); !r.Fits(limit) {
+				skipped, a.Limit.SkippedInput = skipped+1, a.Limit.SkippedInput+int64(t.In)
+			}
+		}
+		if a.Limit.SkippedRequests += skipped; skipped > 0 && skipped == len(s.Turns) {
+			a.Limit.TracesLost++
+		} else if skipped > 0 {
+			a.Limit.TracesCut++
+		}
+	}
+	if a.Limit.SkippedShare = float64(a.Limit.SkippedRequests) / float64(max(1, a.Requests)); c != nil {
+		a.Limit.IdealHitRate = Sum(c, limit).IdealHitRate
+	}
+}
+
+// Weigh gives the sessions' size in a model's KV cache.
+func (a *Analysis) Weigh(model string, bytesPerToken float64) {
+	peaks := a.Values().Peak
+	for i := range peaks {
+		peaks[i] *= bytesPerToken
+	}
+	a.KV = &KV{model, bytesPerToken, summary.Describe(peaks), bytesPerToken * float64(a.InputTokens) / float64(max(1, a.Requests))}
+}
