@@ -83,23 +83,28 @@ func ReadJSON(path string, value any) error {
 
 // ReadRun reads the run.json of a directory.
 func ReadRun(dir string) (*Run, error) {
-	path := filepath.Join(dir, RunFile)
-	// The version first: a later format may give the same names other types.
+	var run Run
+	err := readVersioned(filepath.Join(dir, RunFile), &run)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s holds no %s; give the --out directory of a run", dir, RunFile)
+	}
+	return &run, err
+}
+
+// readVersioned looks at the version first: a later format may give the same names other types.
+func readVersioned(path string, value any) error {
 	var version struct {
 		Schema int `json:"schema"`
 	}
 	switch err := ReadJSON(path, &version); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s holds no %s; give the --out directory of a run", dir, RunFile)
 	case err != nil:
-		return nil, err
+		return err
 	case version.Schema > Schema:
-		return nil, fmt.Errorf("%s: schema: %d is newer than this release reads (%d); upgrade reprise", path, version.Schema, Schema)
+		return fmt.Errorf("%s: schema: %d is newer than this release reads (%d); upgrade reprise", path, version.Schema, Schema)
 	case version.Schema < 1:
-		return nil, fmt.Errorf("%s: schema: missing; give the --out directory of a run", path)
+		return fmt.Errorf("%s: schema: missing, so reprise did not write this file", path)
 	}
-	var run Run
-	return &run, ReadJSON(path, &run)
+	return ReadJSON(path, value)
 }
 
 // ReadRequests visits each record of a run. The record is reused between calls.

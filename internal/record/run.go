@@ -39,6 +39,7 @@ type Run struct {
 	Reason   string            `json:"reason,omitzero"` // why it was aborted
 	Started  time.Time         `json:"started,omitzero"`
 	Labels   map[string]string `json:"labels"`
+	Cell     *Cell             `json:"cell,omitzero"`
 	Salt     string            `json:"salt"`
 	Settings Settings          `json:"settings"`
 	Workload Workload          `json:"workload"`

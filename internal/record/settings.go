@@ -34,6 +34,8 @@ type Settings struct {
 	GPUs    int               `json:"gpus,omitzero"`
 
 	Users int `json:"users"`
+	// MaxUsers bounds a capacity search.
+	MaxUsers int `json:"max_users,omitzero"`
 	// Duration is the length of the window. With 0, each trace plays once.
 	Duration   float64    `json:"duration_s"`
 	Warmup     float64    `json:"warmup_s"`

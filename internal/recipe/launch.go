@@ -1,0 +1,141 @@
+package recipe
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"reprise/internal/engine/spec"
+	"reprise/internal/record"
+)
+
+// Launch says how to start a cell's server. What is known only on its machine is still in braces.
+type Launch struct {
+	Recipe string `json:"recipe"`
+	GPUs   bool   `json:"gpus"`
+	Part   `json:"part"`
+	// Own are the user's arguments and variables, which are never expanded.
+	OwnArgs []string          `json:"own_args"`
+	OwnEnv  map[string]string `json:"own_env"`
+	// Values fill the braces, together with a Site's.
+	Values map[string]string `json:"values"`
+}
+
+// Site is what a server gets on the machine where it runs.
+type Site struct {
+	Port, HelperPort, HelperHTTPPort int
+	// Dir takes the recipe's files, and DiskDir is the disk tier's.
+	Dir, DiskDir string
+	Reprise      string
+}
+
+// Launch picks the parts for a cell. poolGiB is the GPU pool for the whole server, or 0 to leave it to the engine.
+func (r *Recipe) Launch(c *record.Cell, poolGiB float64) (*Launch, error) {
+	o := c.Offload
+	type condition struct {
+		name     string
+		required bool
+	}
+	list := []condition{{c.Precision, true}}
+	for _, c := range []struct {
+		holds bool
+		condition
+	}{
+		{c.EP > 1, condition{"ep", true}}, {c.DP > 1, condition{"dp", true}}, {poolGiB > 0, condition{"pool", false}},
+		{!o.NoPrefix, condition{"prefix", false}}, {o.NoPrefix, condition{"noprefix", true}},
+		{o.IsOff(), condition{"off", false}}, {o.Weights > 0, condition{"weights", true}},
+		{o.DRAM > 0, condition{o.Backend, true}}, {o.NVMe > 0, condition{o.Backend + "-disk", true}},
+	} {
+		if c.holds {
+			list = append(list, c.condition)
+		}
+	}
+	l := &Launch{Recipe: r.Name, GPUs: r.GPUs, Part: Part{Args: r.Command}.plus(r.Part), Values: values(c, poolGiB)}
+	for _, c := range list {
+		part, ok := r.When[c.name]
+		if !ok && c.required {
+			return nil, fmt.Errorf("the recipe %s cannot do %q; it has: %s. Change the cell, or add that part in a `recipe:` file",
+				r.Name, c.name, strings.Join(slices.Sorted(maps.Keys(r.When)), ", "))
+		}
+		l.Part = l.plus(part)
+	}
+	if _, _, unknown := l.expand(Site{}); unknown != "" {
+		return nil, fmt.Errorf("the recipe %s uses %s, which is not known; docs/sweeps.md lists what may stand in braces", r.Name, unknown)
+	}
+	return l, nil
+}
+
+func values(c *record.Cell, poolGiB float64) map[string]string {
+	number := func(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+	tp, dp, o := float64(c.TP), float64(max(1, c.DP)), c.Offload
+	return map[string]string{
+		"model": c.Model, "hardware": c.Hardware, "precision": c.Precision,
+		"tp": number(tp), "ep": strconv.Itoa(max(1, c.EP)), "dp": number(dp), "tp_per_dp": number(tp / dp),
+		"dram_gib": number(o.DRAM), "dram_gib_per_dp": number(o.DRAM / dp), "dram_gib_per_gpu": number(o.DRAM / tp), "dram_mib": number(math.Ceil(o.DRAM * 1024)),
+		"dram_gb_per_gpu": number(max(1, math.Round(o.DRAM*spec.GiB/1e9/tp))), // whole decimal GB
+		"nvme_gib":        number(o.NVMe), "nvme_bytes_per_gpu": number(math.Floor(o.NVMe * spec.GiB / tp)),
+		"weights_gib": number(o.Weights), "pool_bytes_per_gpu": number(math.Floor(poolGiB * spec.GiB / tp)),
+	}
+}
+
+// Process is one command.
+type Process struct {
+	Name string
+	Args []string
+	Env  map[string]string
+	// URL is where it listens, and Health the path that answers when it is ready.
+	URL, Health string
+}
+
+// Processes returns the commands in the order in which they start, the server last, and the files to write.
+func (l *Launch) Processes(site Site) (list []Process, files map[string]string) {
+	list, files, _ = l.expand(site)
+	return list, files
+}
+
+var placeholder = regexp.MustCompile(`\{[a-z_]+\}`)
+
+// expand fills each brace once, so that braces in a value stay as they are.
+func (l *Launch) expand(site Site) (list []Process, files map[string]string, unknown string) {
+	quotedDisk, _ := jsontext.AppendQuote(nil, site.DiskDir)
+	known := merged(l.Values, map[string]string{
+		"port": strconv.Itoa(site.Port), "helper_port": strconv.Itoa(site.HelperPort), "helper_http_port": strconv.Itoa(site.HelperHTTPPort),
+		"dir": site.Dir, "disk_dir": site.DiskDir, "disk_dir_json": string(quotedDisk), "reprise": site.Reprise,
+	})
+	fill := func(text string) string {
+		return placeholder.ReplaceAllStringFunc(text, func(name string) string {
+			value, ok := known[name[1:len(name)-1]]
+			if !ok {
+				unknown = name
+			}
+			return value
+		})
+	}
+	fillList := func(list []string) (out []string) {
+		for _, text := range list {
+			out = append(out, fill(text))
+		}
+		return out
+	}
+	fillMap := func(m map[string]string) map[string]string {
+		out := map[string]string{}
+		for name, text := range m {
+			out[name] = fill(text)
+		}
+		return out
+	}
+	env, local := merged(fillMap(l.Env), l.OwnEnv), "http://127.0.0.1:"
+	if len(l.Helper.Args) > 0 {
+		list = append(list, Process{cmp.Or(l.Helper.Name, "helper"), fillList(l.Helper.Args), env, local + known["helper_http_port"], cmp.Or(l.Helper.Health, "/health")})
+	}
+	list = append(list, Process{"server", append(fillList(l.Args), l.OwnArgs...), env, local + known["port"], "/health"})
+	files = fillMap(l.Files)
+	return list, files, unknown
+}

@@ -1,0 +1,17 @@
+# The built-in simulator, set up as the vLLM recipes are. It models every backend as vLLM's own.
+engine: sim
+anywhere: true
+command: ["{reprise}", sim]
+args: [--model, "{model}", --hardware, "{hardware}", --tp, "{tp}", --port, "{port}", --max-num-batched-tokens, "8192"]
+when:
+  fp8: {args: [--kv-cache-dtype, fp8]}
+  fp4: {args: [--kv-cache-dtype, fp8]}
+  bf16: {}
+  ep: {}
+  noprefix: {args: [--offload, noprefix]}
+  weights: {args: [--offload-weights, "{weights_gib}"]}
+  native: &host {args: [--offload, "{dram_gib}"]}
+  simple: *host
+  lmcache: *host
+  native-disk: &disk {args: [--disk, "{nvme_gib}"]}
+  lmcache-disk: *disk
