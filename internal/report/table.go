@@ -138,6 +138,14 @@ func (p *page) throughput(s *summary.Summary) {
 	}
 }
 
+// bounded writes a latency, and marks one that is only a lower bound.
+func bounded(d *summary.Distribution, name string) string {
+	if slices.Contains(d.LowerBounds, name) {
+		return ">=" + show(d.At(name), Latency)
+	}
+	return show(d.At(name), Latency)
+}
+
 func (p *page) latencies(s *summary.Summary) {
 	names := []string{"p50", "p90", "p99", "max"}
 	line := func(heading string, cell func(name string) string) {
@@ -148,12 +156,7 @@ func (p *page) latencies(s *summary.Summary) {
 		p.WriteString("\n")
 	}
 	latency := func(d *summary.Distribution) func(string) string {
-		return func(name string) string {
-			if slices.Contains(d.LowerBounds, name) {
-				return ">=" + show(d.At(name), Latency)
-			}
-			return show(d.At(name), Latency)
-		}
+		return func(name string) string { return bounded(d, name) }
 	}
 	line("", func(name string) string { return name })
 	line("TTFT", latency(&s.TTFT))

@@ -1,0 +1,161 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"reprise/internal/record"
+	"reprise/internal/summary"
+)
+
+// What a run's view holds is thinned to these, so that a page of 200 runs stays small.
+const (
+	timelinePoints = 150
+	curvePoints    = 60
+	sessionUsers   = 12
+	sessionBars    = 700
+)
+
+// detail is what a run's view shows beyond its summary. It takes the records as they are read.
+type detail struct {
+	// Curves give the latency at rising shares of the requests.
+	Curves map[string][][2]short `json:"curves"`
+	// Prompts has the least, the quartiles and the most of the prompts' lengths, and then their mean.
+	Prompts []short `json:"prompts"`
+	// Timeline has gauges as means and counters as rates, at the times under "t".
+	Timeline map[string][]*short `json:"timeline"`
+	// Bars are requests of the first few users: user, stream, start, TTFT, length, hit share, and 1 if not ok.
+	Bars   [][7]float64 `json:"bars"`
+	Traces []string     `json:"bar_traces"`
+
+	ttft, tpot, e2e, prompts []float64
+	step, lastScrape         float64
+	bins                     []bin
+	users                    []int
+}
+
+// short is a number of which four digits are enough.
+type short float64
+
+func (s short) MarshalJSON() ([]byte, error) {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(s), 'g', 4, 64), 64)
+	return strconv.AppendFloat(nil, rounded, 'g', -1, 64), nil
+}
+
+// bin is one stretch of a run.
+type bin struct {
+	sums, weights record.Values
+	ttft          []float64
+}
+
+func newDetail(run *record.Run) *detail {
+	return &detail{step: max(1, math.Ceil(run.Elapsed/timelinePoints)), lastScrape: -1}
+}
+
+func (d *detail) bin(at float64) *bin {
+	i := int(min(max(at/d.step, 0), 2*timelinePoints))
+	for len(d.bins) <= i {
+		d.bins = append(d.bins, bin{sums: record.Values{}, weights: record.Values{}})
+	}
+	return &d.bins[i]
+}
+
+func (d *detail) Add(r *record.Request) {
+	wait := r.E2E
+	if r.TTFT != nil {
+		wait = *r.TTFT
+	}
+	if r.Outcome != record.Failed {
+		b := d.bin(r.Start)
+		if b.ttft = append(b.ttft, wait); r.Phase == record.Measure {
+			d.ttft, d.e2e, d.prompts = append(d.ttft, wait), append(d.e2e, r.E2E), append(d.prompts, float64(r.Input))
+			if r.TPOT != nil {
+				d.tpot = append(d.tpot, *r.TPOT)
+			}
+		}
+	}
+	if len(d.Bars) == sessionBars {
+		return
+	}
+	if !slices.Contains(d.users, r.User) {
+		if len(d.users) == sessionUsers {
+			return
+		}
+		d.users = append(d.users, r.User)
+	}
+	round := func(v float64) float64 { return math.Round(v*1000) / 1000 }
+	bar := [7]float64{float64(r.User), float64(r.Stream), round(r.Start), round(wait / 1000), round(r.E2E / 1000), -1}
+	if r.Cached != nil && r.Input > 0 {
+		bar[5] = round(float64(*r.Cached) / float64(r.Input))
+	}
+	if r.Outcome != record.OK {
+		bar[6] = 1
+	}
+	d.Bars, d.Traces = append(d.Bars, bar), append(d.Traces, r.Trace[:min(len(r.Trace), 60)])
+}
+
+var (
+	timelineGauges = []record.Field{record.KVUsage, record.HostUsage, record.RunningCount, record.WaitingCount, record.GPUPower}
+	timelineRates  = []record.Field{record.PromptComputed, record.PromptGPU, record.PromptOffload, record.Generated, record.StoreBytes, record.LoadBytes, record.Preemptions}
+)
+
+func (d *detail) AddSample(s *record.Sample) {
+	b := d.bin(s.T)
+	for _, field := range timelineGauges {
+		if value, ok := s.Values[field]; ok {
+			b.sums[field] += value
+			b.weights[field]++
+		}
+	}
+	for _, field := range timelineRates {
+		if grew, ok := s.Increase[field]; ok && d.lastScrape >= 0 {
+			b.sums[field] += grew
+			b.weights[field] += s.T - d.lastScrape
+		}
+	}
+	if s.Error == "" || len(s.Increase) > 0 {
+		d.lastScrape = s.T
+	}
+}
+
+func at(sorted []float64, share float64) short {
+	return short(sorted[int(math.Round(share*float64(len(sorted)-1)))])
+}
+
+// finish turns what was gathered into what is shown, and lets go of the rest.
+func (d *detail) finish() {
+	d.Curves, d.Timeline = map[string][][2]short{}, map[string][]*short{}
+	for name, values := range map[string][]float64{"ttft": d.ttft, "tpot": d.tpot, "e2e": d.e2e} {
+		slices.Sort(values)
+		for i := 0; i <= curvePoints && len(values) > 0; i++ {
+			share := 1 - math.Pow(1-float64(i)/curvePoints, 1.7) // closer together in the tail
+			d.Curves[name] = append(d.Curves[name], [2]short{at(values, share), short(100 * share)})
+		}
+	}
+	if slices.Sort(d.prompts); len(d.prompts) > 0 {
+		for _, share := range []float64{0, .25, .5, .75, 1} {
+			d.Prompts = append(d.Prompts, at(d.prompts, share))
+		}
+		d.Prompts = append(d.Prompts, short(*summary.Describe(d.prompts).Mean))
+	}
+	set := func(name string, i int, value float64) {
+		if d.Timeline[name] == nil {
+			d.Timeline[name] = make([]*short, len(d.bins))
+		}
+		d.Timeline[name][i] = new(short(value))
+	}
+	for i, b := range d.bins {
+		set("t", i, (float64(i)+0.5)*d.step)
+		for field, weight := range b.weights {
+			if weight > 0 {
+				set(string(field), i, b.sums[field]/weight)
+			}
+		}
+		if slices.Sort(b.ttft); len(b.ttft) > 0 {
+			set("ttft_p50", i, float64(at(b.ttft, 0.5))/1000)
+			set("ttft_p90", i, float64(at(b.ttft, 0.9))/1000)
+		}
+	}
+	d.ttft, d.tpot, d.e2e, d.prompts, d.bins = nil, nil, nil, nil, nil
+}

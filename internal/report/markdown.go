@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"reprise/internal/summary"
+)
+
+// markdownText leaves no markup, link or HTML to text from users or servers.
+var markdownText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `\`, `\\`, "|", `\|`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "$", `\$`, "~", `\~`)
+
+func escaped(text string) string {
+	words := strings.Fields(markdownText.Replace(plain(text)))
+	for i, word := range words { // inside a word, as in a cell's name, _ is no markup
+		if strings.Trim(word, "_") != word {
+			words[i] = strings.ReplaceAll(word, "_", `\_`)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// cellTable has a heading, and a row for each result.
+func (r *Report) cellTable() [][]string {
+	rows := [][]string{{"Cell", "Source", "Status", "Output tokens/s", "per GPU", "TTFT p50", "TTFT p90", "Tokens/s p90", "Hit rate", "Ideal", "Good", "Notes"}}
+	for _, result := range r.Results {
+		s := result.Summary
+		if s == nil {
+			s = &summary.Summary{}
+		}
+		note := result.Error
+		if note == "" {
+			note = strings.TrimSpace(findingCodes(s) + " " + labelText(s))
+		}
+		rows = append(rows, []string{result.Cell.Name, string(result.Source), string(result.Status), show(s.Throughput.Output, Number), show(perGPU(s).Output, Number),
+			bounded(&s.TTFT, "p50"), bounded(&s.TTFT, "p90"), show(s.Interactivity["p90"], Number),
+			show(s.Cache.HitRate, Percent), show(s.Cache.IdealHitRate, Percent), show(s.SLO.GoodShare, Percent), note})
+	}
+	return rows
+}
+
+func (r *Report) markdown(out io.Writer) error {
+	var w strings.Builder
+	table := func(heading string, rows [][]string) {
+		fmt.Fprintf(&w, "\n## %s\n\n", heading)
+		for i, row := range rows {
+			for _, cell := range row {
+				fmt.Fprintf(&w, "| %s ", escaped(strings.ToValidUTF8(cell[:min(len(cell), 400)], "")))
+			}
+			if w.WriteString("|\n"); i == 0 {
+				w.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+			}
+		}
+	}
+	w.WriteString("# reprise report\n\n")
+	for _, sentence := range r.Words() {
+		fmt.Fprintf(&w, "- %s\n", escaped(sentence))
+	}
+	table("Capacity", r.AnswerTable())
+	if rows := r.ErrorTable(); rows != nil {
+		table("Predictions against runs", rows)
+	}
+	table("Cells", r.cellTable())
+	_, err := io.WriteString(out, w.String())
+	return err
+}
+
+// Text writes the answer for a terminal.
+func (r *Report) Text(out io.Writer) error {
+	for _, sentence := range r.Words() {
+		fmt.Fprintf(out, "\n%s\n", wrap(plain(sentence), 100, ""))
+	}
+	fmt.Fprintln(out)
+	if rows := r.ErrorTable(); rows != nil {
+		Columns(out, rows)
+		fmt.Fprintln(out)
+	}
+	return Columns(out, r.AnswerTable())
+}
+
+// Columns aligns rows.
+func Columns(out io.Writer, rows [][]string) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = plain(row[i])
+		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	return w.Flush()
+}
