@@ -20,7 +20,9 @@ import (
 
 // These tests need a real process: signals, limits and the environment. The test binary plays the program.
 func TestMain(m *testing.M) {
-	if os.Getenv("REPRISE_TEST_AS_MAIN") != "" {
+	if os.Getenv("REPRISE_TEST_AS_SERVER") != "" {
+		fakeServer()
+	} else if os.Getenv("REPRISE_TEST_AS_MAIN") != "" {
 		main()
 	}
 	os.Exit(m.Run())
@@ -32,7 +34,8 @@ type process struct {
 }
 
 func reprise(t *testing.T, args ...string) *process {
-	p := &process{Cmd: exec.CommandContext(t.Context(), os.Args[0], args...)}
+	self, _ := os.Executable()
+	p := &process{Cmd: exec.CommandContext(t.Context(), self, args...)}
 	p.Env = append(os.Environ(), "REPRISE_TEST_AS_MAIN=1", "OPENAI_API_KEY=")
 	p.Stdout, p.Stderr = &p.output, &p.output
 	return p

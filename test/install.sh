@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the outside programs that the checks use into $REPRISE_TEST_CACHE.
 # A part that is already there, from the same inputs, is left alone.
-# usage: test/install.sh PART...     parts: python vllm llama aiperf
+# usage: test/install.sh PART...     parts: python vllm llama aiperf parsers
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=test/env.sh
@@ -46,6 +46,13 @@ install_vllm() {
 	VENV="$cache/vllm" "$here/vllm-rig/setup.sh"
 }
 inputs_vllm() { cat "$here/vllm-rig/setup.sh" "$here/vllm-rig/excludes.txt"; }
+
+# The pair that the LMCache recipe pins, and SGLang's argument parser beside it.
+install_parsers() {
+	venv parsers --excludes "$here/vllm-rig/excludes.txt" vllm==0.33.0 lmcache==0.5.7.post1
+	uv pip install -q --python "$cache/parsers" --no-deps sglang==1.0.1 meteorjson gguf
+}
+inputs_parsers() { cat "$here/vllm-rig/excludes.txt"; }
 
 install_llama() {
 	"$0" python

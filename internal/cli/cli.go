@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -43,8 +44,14 @@ type app struct {
 }
 
 type commands struct {
+	Demo    demoCmd    `cmd:"" help:"See it all in a minute: a simulated sweep and its report."`
 	Run     runCmd     `cmd:"" help:"Replay traces against a server and measure it."`
-	Report  reportCmd  `cmd:"" help:"Rebuild and show the results of stored runs."`
+	Sweep   sweepCmd   `cmd:"" help:"Sweep TP x users x offload."`
+	Plan    planCmd    `cmd:"" help:"Predict a sweep without a GPU, and pick the cells worth measuring."`
+	Recipe  recipeCmd  `cmd:"" help:"Print the commands that start one cell's server."`
+	Guard   guardCmd   `cmd:"" hidden:""`
+	Report  reportCmd  `cmd:"" help:"Write the report of stored runs and sweeps."`
+	Compare compareCmd `cmd:"" help:"Compare two runs or sweeps, with intervals."`
 	Traces  tracesCmd  `cmd:"" help:"Look at traces."`
 	Probe   probeCmd   `cmd:"" help:"Record a server's KV cache and offload metrics beside any load."`
 	Sim     simCmd     `cmd:"" help:"Start a simulated server, to try everything without a GPU."`
@@ -55,6 +62,7 @@ const description = `Replays real coding-agent traces against an LLM server, to 
 
 Examples:
 
+	reprise demo
 	reprise traces stats traces/
 	reprise run --url http://localhost:8000 --traces traces/ --users 32 --duration 30m --gpus 8
 
@@ -99,6 +107,7 @@ func (a *app) run(args []string) error {
 	} else if args[0] == "--version" {
 		args = []string{"version"}
 	}
+	args = spread(args, "--calibrate")
 	a.noteSecrets(args)
 	helped := false
 	parsed, err := newParser(&commands{}, a.Stdout, func(int) { helped = true }).Parse(args)
@@ -126,6 +135,17 @@ func newParser(grammar any, help io.Writer, exit func(int)) *kong.Kong {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))
 }
 
+// spread lets a flag take several directories, as a shell's pattern gives them.
+func spread(args []string, flag string) (out []string) {
+	for i, arg := range args {
+		if info, err := os.Stat(arg); err == nil && info.IsDir() && i > 1 && out[len(out)-2] == flag {
+			out = append(out, flag)
+		}
+		out = append(out, arg)
+	}
+	return out
+}
+
 // noteSecrets looks at the raw words, since the parser repeats those that it cannot place.
 func (a *app) noteSecrets(args []string) {
 	for i, arg := range args {
@@ -151,10 +171,12 @@ func (a *app) line(format string, args ...any) string {
 	return "reprise: " + printable(a.secrets.Hide(fmt.Sprintf(format, args...))) + "\n"
 }
 
-func (a *app) printJSON(value any) error {
+func (a *app) printJSON(value any) error { return printJSON(a.Stdout, value) }
+
+func printJSON(w io.Writer, value any) error {
 	text, err := record.Marshal(value)
 	if err == nil {
-		_, err = a.Stdout.Write(text)
+		_, err = w.Write(text)
 	}
 	return err
 }

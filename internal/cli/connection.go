@@ -22,9 +22,14 @@ var (
 	headerValue = regexp.MustCompile(`^[^\x00-\x08\x0a-\x1f\x7f]*$`)
 )
 
+// connection is a plain one, with no key.
+func (a *app) connection() openai.Options {
+	return openai.Options{Header: http.Header{}, Secrets: a.secrets, Dial: a.Dial}
+}
+
 // options returns everything but the URL, and notes the secrets.
 func (f *connectionFlags) options(a *app) (openai.Options, error) {
-	opts := openai.Options{Header: http.Header{}, Secrets: a.secrets, Dial: a.Dial}
+	opts := a.connection()
 	for i, header := range f.Header {
 		at := strings.IndexAny(header, ":=")
 		if at < 0 || !headerName.MatchString(header[:at]) || !headerValue.MatchString(header) {

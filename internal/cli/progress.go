@@ -38,6 +38,9 @@ func newStatusLine(w io.Writer) *statusLine {
 	return l
 }
 
+// quiet holds back the first plain line, so that a short task prints none.
+func (l *statusLine) quiet() { l.last = time.Now() }
+
 func (l *statusLine) show(text string) {
 	if l.file != nil {
 		if width, _, err := term.GetSize(int(l.file.Fd())); err == nil && width > 1 && len(text) >= width {

@@ -17,6 +17,7 @@ type workloadFlags struct {
 	Duration   seconds    `group:"Workload" placeholder:"TIME" help:"Length of the measured window; users draw new traces until it ends. Without it, each trace plays once."`
 	Warmup     *seconds   `group:"Workload" placeholder:"TIME" help:"Unmeasured time between priming and the window (default: a tenth of the duration)."`
 	StartRange shareRange `group:"Workload" default:"0:0.7" help:"Where in its first trace a user starts, with --duration."`
+	MaxUsers   int        `group:"Workload" default:"1024" help:"The most that --users auto tries."`
 	Seed       uint64     `group:"Workload" default:"1" help:"Decides each user's traces and start points."`
 	Timing     string     `group:"Workload" enum:",recorded,think,none,arrivals" default:"" placeholder:"MODE" help:"Gaps between requests: recorded, think, none, or arrivals for an open loop (default: recorded; arrivals for Mooncake without sessions)."`
 	MaxDelay   seconds    `group:"Workload" default:"60s" help:"Cap on each gap."`
@@ -40,7 +41,7 @@ type workloadFlags struct {
 
 func (f *workloadFlags) settings(users int) (record.Settings, error) {
 	s := record.Settings{
-		Traces: f.Traces, Users: users, Duration: float64(f.Duration), Warmup: float64(f.Duration) / 10, Seed: f.Seed,
+		Traces: f.Traces, Users: users, MaxUsers: f.MaxUsers, Duration: float64(f.Duration), Warmup: float64(f.Duration) / 10, Seed: f.Seed,
 		StartRange: [2]float64{float64(f.StartRange[0]), float64(f.StartRange[1])},
 		Timing:     f.Timing, MaxDelay: float64(f.MaxDelay), TimeScale: float64(f.TimeScale),
 		Layout: f.Layout, SharedPrefix: float64(f.SharedPrefix), Shrink: f.Shrink, BlockSize: f.BlockSize,
@@ -60,6 +61,7 @@ func (f *workloadFlags) settings(users int) (record.Settings, error) {
 	if err := errors.Join(
 		unless(len(f.Traces) > 0, "--traces is missing; give a trace file, a folder or hf://org/name, or try `--traces synth`, which needs no file"),
 		within("--users", users, 1, summary.MaxUsers),
+		within("--max-users", f.MaxUsers, 1, summary.MaxUsers),
 		within("--shrink", f.Shrink, 1, trace.MaxBlockSize),
 		within("--max-context", f.MaxContext, 0, math.MaxInt32),
 		unless(s.TimeScale <= 1e6, "--time-scale: give at most 1000000"),

@@ -46,7 +46,9 @@ func (f *telemetryFlags) telemetry(a *app, servers []openai.Options) (gpu.Source
 		return gpu.Tools[choice], selection, nil
 	}
 	// The server's key and headers are not for the exporter.
-	exporter, err := at(openai.Options{Secrets: a.secrets, Dial: a.Dial, Proxy: servers[0].Proxy}, "--gpu-telemetry", []string{f.GPUTelemetry})
+	opts := a.connection()
+	opts.Proxy = servers[0].Proxy
+	exporter, err := at(opts, "--gpu-telemetry", []string{f.GPUTelemetry})
 	if err != nil {
 		return nil, selection, badInputf("--gpu-telemetry: give auto, off, nvidia-smi, amd-smi or a URL like http://localhost:9400")
 	}

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"io"
 	"math"
 
 	"reprise/internal/record"
 	"reprise/internal/report"
+	"reprise/internal/textfile"
 	"reprise/internal/trace"
 	"reprise/internal/trace/stats"
 )
@@ -14,6 +16,8 @@ type statsCmd struct {
 	MaxContext   int      `placeholder:"TOKENS" help:"Show what this context limit would remove."`
 	Model        string   `placeholder:"NAME|config.json" help:"Show the KV bytes of a session on this model."`
 	KVCacheDtype string   `name:"kv-cache-dtype" enum:"auto,bf16,fp8" default:"auto" help:"Type of the KV cache; auto is the model's own."`
+	HTML         string   `name:"html" placeholder:"FILE" help:"Also write a page with the distributions and a bar for each request."`
+	Trace        string   `placeholder:"ID" help:"The trace that the page shows first."`
 	JSON         bool     `name:"json" help:"Print JSON."`
 	readFlags
 }
@@ -50,6 +54,12 @@ func (c *statsCmd) Run(a *app) (err error) {
 			return badInput{err}
 		}
 		analysis.Weigh(c.Model, model.KVPerToken())
+	}
+	if c.HTML != "" {
+		if err := textfile.Write(c.HTML, func(w io.Writer) error { return report.WorkloadPage(w, analysis, c.Trace) }); err != nil {
+			return badInputf("--html: %v", err)
+		}
+		a.say("wrote %s", c.HTML)
 	}
 	if c.JSON {
 		return a.printJSON(analysis)

@@ -67,6 +67,8 @@ func (r *shareRange) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func (r shareRange) String() string { return fmt.Sprint(r[0], ":", r[1]) }
+
 // amount is a flag that takes a finite number that is not negative.
 type amount float64
 

@@ -56,8 +56,8 @@ func New(getenv func(string) string, secrets *secret.Set) *Client {
 	return c
 }
 
-// Offline returns a client that only looks in the cache.
-func (c Client) Offline() *Client { c.offline = true; return &c }
+// Cache is the folder of the cache.
+func (c *Client) Cache() string { return c.cache }
 
 func (c *Client) folder(r Ref) string { return r.kind() + "--" + strings.Replace(r.Repo, "/", "--", 1) }
 
@@ -166,7 +166,7 @@ func (c *Client) Config(ctx context.Context, repo string) (string, error) {
 
 // orCached downloads and notes the revision's commit. Offline, or with no way to the Hub, it takes the cache's.
 func (c *Client) orCached(ctx context.Context, r Ref, download func() (commit string, err error)) (path, commit string, err error) {
-	ref, why := c.in(r, "refs", r.Revision), "HF_HUB_OFFLINE or a dry run forbids a download"
+	ref, why := c.in(r, "refs", r.Revision), "HF_HUB_OFFLINE forbids a download"
 	cached, _ := os.ReadFile(ref) // none, if it was never fetched
 	if !c.offline {
 		if commit, err = download(); err == nil && commit != r.Revision && commit != string(cached) {

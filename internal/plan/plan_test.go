@@ -1,14 +1,17 @@
 package plan
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
 	"reprise/internal/engine/spec"
 	"reprise/internal/record"
 	"reprise/internal/schedule"
+	"reprise/internal/summary"
 	"reprise/internal/trace"
 )
 
@@ -70,6 +73,43 @@ func TestRealTracesFallOffACliffThatOnlyALargeTierMoves(t *testing.T) {
 	for i := range off {
 		if small[i].hit > off[i].hit+0.05 || floor[i].hit > 0 || floor[i].output > off[i].output*1.05 {
 			t.Errorf("point %d: a small tier helps, or noprefix is not the floor", i)
+		}
+	}
+}
+
+// The mean over seeds stands for the truth. It takes a minute, so it runs only with REPRISE_LONG.
+func TestIntervalsHoldTheMeanOfAllSeeds(t *testing.T) {
+	if os.Getenv("REPRISE_LONG") == "" {
+		t.Skip("set REPRISE_LONG")
+	}
+	for _, c := range []struct {
+		users int
+		host  float64
+	}{{16, 0}, {64, 3000}, {64, 0}} {
+		cell := realCell(t, c.users, func(d *spec.Deployment) { d.HostGiB = c.host })
+		values, intervals := map[string][]float64{}, map[string][]*summary.Interval{}
+		for seed := range uint64(100) {
+			cell.Settings.Seed = seed
+			cell.Workload, _ = schedule.NewWorkload(weka.Corpus, cell.Settings, cell.Server.MaxContext)
+			s := Predict(cell).Summary()
+			for name, value := range map[string]*float64{
+				"throughput.output": s.Throughput.Output, "throughput.total": s.Throughput.Total, "throughput.requests": s.Throughput.Requests,
+				"throughput.uncached_input": s.Throughput.UncachedInput, "cache.hit_rate": s.Cache.HitRate, "slo.good_share": s.SLO.GoodShare,
+				"ttft_ms.p50": s.TTFT.P50, "ttft_ms.p90": s.TTFT.P90, "ttft_ms.p99": s.TTFT.P99, "tpot_ms.p50": s.TPOT.P50, "tpot_ms.p90": s.TPOT.P90, "e2e_ms.p50": s.E2E.P50, "e2e_ms.p90": s.E2E.P90,
+			} {
+				values[name], intervals[name] = append(values[name], *value), append(intervals[name], s.Intervals[name])
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			mean, held, width := *summary.Describe(values[name]).Mean, 0, 0.0
+			for _, in := range intervals[name] {
+				if in != nil && in[0] <= mean && mean <= in[1] {
+					held, width = held+1, width+in[1]-in[0]
+				}
+			}
+			if t.Logf("%d users, %g GiB: %s held %d times, at a width of %.0f%%", c.users, c.host, name, held, 100*width/float64(held)/mean); held < 85 {
+				t.Fail()
+			}
 		}
 	}
 }

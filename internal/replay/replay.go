@@ -41,6 +41,7 @@ type Job struct {
 	Out        string
 	DumpBodies bool
 	Labels     map[string]string
+	Cell       *record.Cell
 	Version    string
 
 	// Ready is called once before the load starts, Note with remarks, and Progress every second.
@@ -114,7 +115,7 @@ func (r *runner) prepare(ctx context.Context) error {
 
 	r.run = record.Run{
 		Schema: record.Schema, Version: r.job.Version, Source: record.Measured, State: record.Running,
-		Labels: r.job.Labels, Salt: r.job.Salt, Settings: *set, Workload: r.workload.Workload, Server: server,
+		Labels: r.job.Labels, Cell: r.job.Cell, Salt: r.job.Salt, Settings: *set, Workload: r.workload.Workload, Server: server,
 	}
 	if server.Engine == openai.SimulatorOwner {
 		r.run.Source = record.Simulated

@@ -51,6 +51,12 @@ func NewWorkload(c *trace.Corpus, settings record.Settings, limit int) (*Workloa
 	return w, nil
 }
 
+// With returns the workload for other users. The scripts are shared, as nothing changes them.
+func (w Workload) With(users int) *Workload {
+	w.settings.Users = users
+	return &w
+}
+
 // Connections estimates how many requests may be in flight at once, subagents included.
 // It is 0 for open-loop timing, where that depends on the server.
 func (w *Workload) Connections() int {

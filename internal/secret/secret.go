@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/go-json-experiment/json"
@@ -23,6 +24,7 @@ const shortest = 4
 
 // Set is the secrets of one command. A nil Set holds none.
 type Set struct {
+	mu     sync.Mutex
 	values []string
 }
 
@@ -36,6 +38,8 @@ func (s *Set) Add(value string) {
 			forms = append(forms, piece)
 		}
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, form := range forms {
 		if len(form) >= shortest && !slices.Contains(s.values, form) {
 			s.values = append(s.values, form)
@@ -85,13 +89,25 @@ func (s *Set) AddJSON(object jsontext.Value) jsontext.Value {
 }
 
 // Hide masks every secret in text.
-func (s *Set) Hide(text string) string {
-	if s != nil {
-		for _, value := range s.values {
-			text = strings.ReplaceAll(text, value, Mask)
+func (s *Set) Hide(text string) string { return s.Replace(text, func(string) string { return Mask }) }
+
+// Replace puts something else in the place of each secret.
+func (s *Set) Replace(text string, with func(secret string) string) string {
+	if s == nil {
+		return text
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var pairs []string
+	for _, value := range s.values {
+		if strings.Contains(text, value) {
+			pairs = append(pairs, value, with(value))
 		}
 	}
-	return text
+	if len(pairs) == 0 {
+		return text
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 // Quote makes a server's words safe to store and print: no secrets, one short line, no terminal codes.

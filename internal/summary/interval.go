@@ -25,8 +25,8 @@ type resampler struct {
 	spread float64
 }
 
-func newResampler(n int) *resampler {
-	rng := rand.New(rand.NewPCG(1, 1))
+func newResampler(n int, seed uint64) *resampler {
+	rng := rand.New(rand.NewPCG(seed, 1))
 	r := &resampler{spread: studentT(n-1) * math.Sqrt(float64(n)/float64(n-1))}
 	// Many users need fewer draws than memory would take.
 	for range min(resamples, max(50, 2_000_000/n)) {
@@ -45,46 +45,68 @@ func studentT(degrees int) float64 {
 	return 1.959964 + 2.372272/v + 2.822499/(v*v) + 2.555850/(v*v*v)
 }
 
-// margin is half the width of the interval of sum(top) / sum(bottom).
-func (r *resampler) margin(top, bottom []float64) float64 {
-	var n, mean, squares float64
-	for _, draw := range r.draws {
-		var a, b float64
-		for _, i := range draw {
-			a, b = a+top[i], b+bottom[i]
-		}
-		if b > 0 {
-			n++
-			delta := a/b - mean
-			mean += delta / n
-			squares += delta * (a/b - mean)
-		}
+// sumRatio is NaN where the drawn users have nothing to divide by.
+func sumRatio(draw []int32, top, bottom []float64) float64 {
+	var a, b float64
+	for _, i := range draw {
+		a, b = a+top[i], b+bottom[i]
 	}
-	return r.spread * math.Sqrt(squares/max(1, n-1))
+	if b == 0 {
+		return math.NaN()
+	}
+	return a / b
 }
 
-func (b *Builder) intervals(s *Summary) map[string]*Interval {
-	// By number, so that the result does not depend on who ended first.
-	order := slices.SortedFunc(slices.Values(b.users), func(a, b *user) int { return a.id - b.id })
-	place := make([]int, len(order))
+// deviation is the standard deviation of those values that are numbers.
+func deviation(values []float64) float64 {
+	var n, mean, squares float64
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			n++
+			delta := v - mean
+			mean += delta / n
+			squares += delta * (v - mean)
+		}
+	}
+	return math.Sqrt(squares / max(1, n-1))
+}
+
+// margin is half the width of the interval of sum(top) / sum(bottom).
+func (r *resampler) margin(top, bottom []float64) float64 {
+	ratios := make([]float64, len(r.draws))
+	for i, draw := range r.draws {
+		ratios[i] = sumRatio(draw, top, bottom)
+	}
+	return r.spread * deviation(ratios)
+}
+
+// ordered sorts the users by number, so that no result depends on who ended first. Place maps a sample's user there.
+func (b *Builder) ordered() (order []*user, place []int) {
+	order, place = slices.SortedFunc(slices.Values(b.users), func(a, b *user) int { return a.id - b.id }), make([]int, len(b.users))
 	for i, u := range order {
 		place[b.userIndex[u.id]] = i
 	}
-	column := func(c int) []float64 {
-		values := make([]float64, len(order))
-		for i, u := range order {
-			values[i] = u.sums[c]
-		}
-		return values
+	return order, place
+}
+
+func column(users []*user, c int) []float64 {
+	values := make([]float64, len(users))
+	for i, u := range users {
+		values[i] = u.sums[c]
 	}
+	return values
+}
+
+func (b *Builder) intervals(s *Summary) map[string]*Interval {
+	order, place := b.ordered()
 	var draws *resampler
 	if len(order) >= minUsers {
-		draws = newResampler(len(order))
+		draws = newResampler(len(order), 1)
 	}
 	out := map[string]*Interval{}
 	around := func(name string, value *float64, most float64, top, bottom int, scale float64) {
 		if out[name] = nil; draws != nil && value != nil {
-			m := draws.margin(column(top), column(bottom)) * scale
+			m := draws.margin(column(order, top), column(order, bottom)) * scale
 			out[name] = &Interval{max(0, *value-m), min(max(most, *value), *value+m)}
 		}
 	}
@@ -120,13 +142,18 @@ func (r *resampler) percentile(sorted samples, level float64, place []int) *Inte
 	if (1-level)*float64(len(sorted)) < 1 {
 		return nil
 	}
-	below, all := make([]float64, len(place)), make([]float64, len(place))
-	for i, v := range sorted {
+	m := r.margin(sorted.split(level, place))
+	return &Interval{sorted.quantile(level - m), sorted.quantile(level + m)}
+}
+
+// split counts each user's sorted samples up to a percentile, and in all.
+func (s samples) split(level float64, place []int) (below, all []float64) {
+	below, all = make([]float64, len(place)), make([]float64, len(place))
+	for i, v := range s {
 		all[place[v.user]]++
-		if float64(i) <= level*float64(len(sorted)-1) {
+		if float64(i) <= level*float64(len(s)-1) {
 			below[place[v.user]]++
 		}
 	}
-	m := r.margin(below, all)
-	return &Interval{sorted.quantile(level - m), sorted.quantile(level + m)}
+	return below, all
 }

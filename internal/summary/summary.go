@@ -128,14 +128,36 @@ func Of(dir string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := NewBuilder(run)
-	if b.torn, err = record.ReadRequests(dir, b.Add); err != nil {
-		return nil, err
-	}
-	if err := record.ReadSamples(dir, b.AddSample); err != nil {
+	b, err := Read(dir, run)
+	if err != nil {
 		return nil, err
 	}
 	return b.Summary(), nil
+}
+
+// Sink takes a run's records, and then its samples. They are reused after each call.
+type Sink interface {
+	Add(*record.Request)
+	AddSample(*record.Sample)
+}
+
+// Read gathers a run's records. Others may look at them in the same pass.
+func Read(dir string, run *record.Run, others ...Sink) (b *Builder, err error) {
+	b = NewBuilder(run)
+	sinks := append([]Sink{b}, others...)
+	b.torn, err = record.ReadRequests(dir, func(r *record.Request) {
+		for _, sink := range sinks {
+			sink.Add(r)
+		}
+	})
+	if err == nil {
+		err = record.ReadSamples(dir, func(s *record.Sample) {
+			for _, sink := range sinks {
+				sink.AddSample(s)
+			}
+		})
+	}
+	return b, err
 }
 
 // Write stores the summary in its run directory.

@@ -55,6 +55,7 @@ func (b *Builder) judge(s *Summary) Verdict {
 	b.judgeCounts(&v, s)
 	b.judgeLoad(&v, s)
 	b.judgeServer(&v, s)
+	b.judgeCell(&v, s)
 	b.diagnose(&v, s)
 	return v
 }

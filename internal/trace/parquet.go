@@ -14,7 +14,7 @@ import (
 
 // parquetLines reads a Parquet file as JSON Lines, so that one reader serves both and row n is line n.
 type parquetLines struct {
-	rows    *parquet.Reader
+	rows    *parquet.GenericReader[any]
 	pending bytes.Buffer
 }
 
@@ -35,7 +35,7 @@ func openParquet(f *os.File) (lines io.Reader, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return &parquetLines{rows: parquet.NewReader(file)}, nil
+	return &parquetLines{rows: parquet.NewGenericReader[any](file)}, nil
 }
 
 func (p *parquetLines) Read(buf []byte) (n int, err error) {

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"reprise/internal/engine"
 )
@@ -50,8 +51,10 @@ type Server struct {
 	TP    int
 	// MaxContext is never more than the pool.
 	MaxContext int
-	// TierBytes is what a token takes in an offload tier.
-	TierBytes float64
+	// PoolGiB is the room for KV on all GPUs, to the whole GiB on each.
+	PoolGiB float64
+	// A token takes GPUBytes on each GPU, and TierBytes in an offload tier.
+	GPUBytes, TierBytes float64
 }
 
 // Resolve sizes the caches and prices a step.
@@ -74,7 +77,7 @@ func (d Deployment) Resolve() (*Server, error) {
 		return nil, fmt.Errorf("%s does not fit on %d x %s: its %s weights take %.0f GiB, and %.0f GiB are usable for weights and KV cache; raise TP, or pick a quantised variant or a larger GPU",
 			m.Name, d.TP, d.GPU.Name, m.Precision, m.WeightBytes()/GiB, float64(d.TP)*(d.GPU.Memory*memoryShare-overheadBytes)/GiB)
 	}
-	s := &Server{Model: d.Model, GPU: d.GPU, TP: d.TP, TierBytes: m.kvPerGPU(d.TP) * float64(d.TP)}
+	s := &Server{Model: d.Model, GPU: d.GPU, TP: d.TP, PoolGiB: math.Floor(d.room()/GiB) * float64(d.TP), GPUBytes: m.kvPerGPU(d.TP), TierBytes: m.kvPerGPU(d.TP) * float64(d.TP)}
 	if m.KVRank > 0 && !d.GPU.AMD { // vLLM keeps one copy of a latent cache, but not yet on ROCm
 		s.TierBytes = m.kvPerGPU(d.TP)
 	}

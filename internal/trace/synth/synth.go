@@ -62,10 +62,10 @@ const (
 	subagentChance   = 0.0012
 )
 
-// A context is compacted at the recorded model's limit, which is the larger one for some sessions.
+// A context is compacted at a limit, which is higher for sessions on long-context models. These are fitted.
 const (
-	usualLimit, largeLimit = 170_000, 900_000
-	largeShare             = 0.01
+	usualLimit, largeLimit = 175_000, 300_000
+	largeShare             = 0.3
 )
 
 // Generate gives the same traces for the same options.
@@ -135,7 +135,7 @@ func (s *session) request(c *context, after, gap float64) trace.Request {
 func (s *session) streams(length, start float64, large bool) []trace.Stream {
 	turns := fixed(s.Turns, math.Round(turnCounts.at(length)))
 	// Long sessions were more often recorded from their start.
-	first := fixed(s.Prompt, firstPrompts.at(math.Pow(start, 0.3+1.7*length*length)))
+	first := fixed(s.Prompt, firstPrompts.at(math.Pow(start, 0.3+2.8*length*length)))
 	c := &context{opening: min(first, max(s.SharedPrefix, int(s.draw(&openings))))}
 	if n := s.SharedPrefix / blockSize; n > 0 {
 		c.blocks = []trace.Run{{First: 1, Len: uint32(n)}}
@@ -143,7 +143,7 @@ func (s *session) streams(length, start float64, large bool) []trace.Stream {
 	s.resize(c, s.SharedPrefix, max(first, s.SharedPrefix))
 	limit := usualLimit
 	if large || first > usualLimit {
-		limit = max(largeLimit, first)
+		limit = max(largeLimit, first+first/4)
 	}
 	streams := []trace.Stream{{Opening: c.opening}}
 	now, gap := 0.0, 0.0

@@ -1,0 +1,18 @@
+# The sweep of `reprise demo`. It is scaled down to end in about a minute: lengths and the GPU pool are a
+# sixteenth of the real ones, and agents think for a thirtieth of the time.
+demo:
+  engine: sim
+  model: Qwen/Qwen3-32B-FP8
+  hardware: b200
+  args: [--kv-tokens, 120000]
+  traces: synth
+  shrink: 16
+  max_context: 10000
+  time_scale: 0.033
+  duration: 5s
+  warmup: 1s
+  grace: 1s
+  slo_ttft: 0.3s
+  tp4:
+    users: [8, 16, 32, 64]
+    offload: [off, 100]

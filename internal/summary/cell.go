@@ -1,0 +1,37 @@
+package summary
+
+import (
+	"math"
+
+	"reprise/internal/record"
+)
+
+// judgeCell holds a sweep's offload setting against what the server says of itself. A setting that silently
+// did nothing would put the baseline's figures under its name.
+func (b *Builder) judgeCell(v *Verdict, s *Summary) {
+	c := b.run.Cell
+	if c == nil || c.Offload.Label == "unknown" || s.Requests.OK == 0 {
+		return
+	}
+	o, server := c.Offload, s.Server
+	wrong := func(format string, args ...any) {
+		v.Add(Invalid, "offload_not_applied", "The cell asks for offload "+o.Label+", but "+format+". Check the recipe, `args` and the server's log.", args...)
+	}
+	size := or(server.Mean(record.HostBytes), 0) / (1 << 30)
+	switch readable := server != nil && server.Engine != "" && server.Engine != "llamacpp"; {
+	case o.NoPrefix && (or(server.Mean(record.PrefixCaching), 0) == 1 || or(s.Cache.HitRate, 0) > 0.01):
+		wrong("prefix caching is on")
+	case !o.NoPrefix && or(server.Mean(record.PrefixCaching), 1) == 0:
+		wrong("prefix caching is off")
+	case o.DRAM == 0 && server.OffloadOn():
+		wrong("the server has an offload tier")
+	case o.DRAM > 0 && !readable:
+		v.Add(Warning, "offload_unconfirmed", "The server's metrics do not show whether offload %s took effect. Check its log, or run the sweep with --smoke.", o.Label)
+	case o.DRAM > 0 && !server.OffloadOn():
+		wrong("the server's metrics show no offload tier")
+	case o.DRAM > 0 && size > 0 && math.Abs(size/o.DRAM-1) > 0.1:
+		wrong("the server's host tier has %.3g GiB", size)
+	case o.NVMe > 0 && !server.hasDisk():
+		v.Add(Warning, "offload_unconfirmed", "The server's metrics show no use of the disk tier. Check its log, or run the sweep with --smoke.")
+	}
+}

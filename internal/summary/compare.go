@@ -1,0 +1,109 @@
+package summary
+
+import (
+	"math"
+	"slices"
+)
+
+// Change is one figure of two runs.
+type Change struct {
+	Name string   `json:"name"`
+	A    *float64 `json:"a"`
+	B    *float64 `json:"b"`
+	// Share is B over A, less 1. Its 95% Interval is null with fewer than 8 users.
+	Share    *float64  `json:"change"`
+	Interval *Interval `json:"interval"`
+	// Verdict is better, worse, "no clear change" where the interval spans zero, or unknown.
+	Verdict string `json:"verdict"`
+	// Loss is Share, turned so that more is worse.
+	Loss float64 `json:"-"`
+}
+
+// statistic is a figure for some draw of the users.
+type statistic func(draw []int32) float64
+
+// Figures are those that Compare gives.
+var Figures = []string{"throughput.output", "throughput.total", "throughput.good_requests", "cache.hit_rate", "slo.good_share",
+	"ttft_ms.p50", "ttft_ms.p90", "ttft_ms.p99", "tpot_ms.p50", "tpot_ms.p90", "tpot_ms.p99", "e2e_ms.p50", "e2e_ms.p90", "e2e_ms.p99"}
+
+// Comparable is a summary that can still be resampled.
+type Comparable struct {
+	*Summary
+	users      []int
+	values     map[string]*float64
+	statistics map[string]statistic
+}
+
+// Comparable ends the gathering, as Summary does.
+func (b *Builder) Comparable() *Comparable {
+	s := b.Summary()
+	order, place := b.ordered()
+	c := &Comparable{Summary: s, statistics: map[string]statistic{}, values: map[string]*float64{
+		"throughput.output": s.Throughput.Output, "throughput.total": s.Throughput.Total, "throughput.good_requests": s.Throughput.GoodRequests,
+		"cache.hit_rate": s.Cache.HitRate, "slo.good_share": s.SLO.GoodShare,
+	}}
+	for _, u := range order {
+		c.users = append(c.users, u.id)
+	}
+	for i, pair := range [][2]int{{outputRate, one}, {totalRate, one}, {endedGood, one}, {cached, countedInput}, {good, judged}} {
+		top, bottom, scale := column(order, pair[0]), column(order, pair[1]), 1.0
+		if pair[1] == one {
+			scale = float64(len(order)) / s.Window
+		}
+		c.statistics[Figures[i]] = func(draw []int32) float64 { return scale * sumRatio(draw, top, bottom) }
+	}
+	for path, sorted := range map[string]samples{"ttft_ms.": b.ttft, "tpot_ms.": b.tpot, "e2e_ms.": b.e2e} {
+		for _, name := range []string{"p50", "p90", "p99"} {
+			if level := levels[name]; len(sorted) > 0 {
+				below, all := sorted.split(level, place)
+				c.values[path+name] = new(sorted.quantile(level))
+				c.statistics[path+name] = func(draw []int32) float64 {
+					if share := sumRatio(draw, below, all); !math.IsNaN(share) {
+						return sorted.quantile(2*level - share)
+					}
+					return math.NaN()
+				}
+			}
+		}
+	}
+	return c
+}
+
+// Compare gives each difference an interval of its own. Where both runs had the same users on the same
+// workload it resamples them in pairs, which takes out the luck of the traces that they drew.
+func Compare(a, b *Comparable) (changes []Change, paired bool) {
+	paired = slices.Equal(a.users, b.users) && a.Workload.Fingerprint == b.Workload.Fingerprint
+	var drawsA, drawsB *resampler
+	if min(len(a.users), len(b.users)) >= minUsers {
+		if drawsA, drawsB = newResampler(len(a.users), 1), newResampler(len(b.users), 2); paired {
+			drawsB = drawsA
+		}
+	}
+	for i, name := range Figures {
+		c := Change{Name: name, A: a.values[name], B: b.values[name], Verdict: "unknown"}
+		if c.A != nil && c.B != nil && *c.A > 0 {
+			c.Share = new(*c.B / *c.A - 1)
+			if c.Loss = *c.Share; i < 5 {
+				c.Loss = -c.Loss
+			}
+			if drawsA != nil {
+				var differences []float64
+				for n := range min(len(drawsA.draws), len(drawsB.draws)) {
+					differences = append(differences, b.statistics[name](drawsB.draws[n])-a.statistics[name](drawsA.draws[n]))
+				}
+				margin := max(drawsA.spread, drawsB.spread) * deviation(differences) / *c.A
+				c.Interval = &Interval{*c.Share - margin, *c.Share + margin}
+				switch {
+				case math.Abs(*c.Share) <= margin:
+					c.Verdict = "no clear change"
+				case c.Loss > 0:
+					c.Verdict = "worse"
+				default:
+					c.Verdict = "better"
+				}
+			}
+		}
+		changes = append(changes, c)
+	}
+	return changes, paired
+}
