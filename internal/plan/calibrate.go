@@ -85,13 +85,18 @@ func Calibrate(runs []Measurement) (*Calibration, error) {
 		return sum
 	}
 	// Two runs cannot settle four factors, so a weak pull keeps one that is not needed at the data sheet's value.
-	best := descend(func(logs [4]float64) float64 {
+	pulled := func(logs [4]float64) float64 {
 		pull := 0.0
 		for _, l := range logs {
 			pull += 2e-4 * math.Abs(l)
 		}
 		return misfit(logs) + pull
-	})
+	}
+	// Long first steps reach a server that is far from its data sheet, but can lead astray on one that is near.
+	best := descend(pulled, 0.5)
+	if far := descend(pulled, 2); pulled(far) < pulled(best) {
+		best = far
+	}
 	c.Error = math.Sqrt(misfit(best)) // which also leaves the best factors in place
 	return c, nil
 }
@@ -130,9 +135,9 @@ func distance(a, b *summary.Summary) float64 {
 
 // descend is a pattern search, which needs no gradient: near a cliff the misfit jumps. It takes the best of
 // all moves in each round, so that the factor which explains the most moves first.
-func descend(misfit func([4]float64) float64) (best [4]float64) {
+func descend(misfit func([4]float64) float64, step float64) (best [4]float64) {
 	lowest := misfit(best)
-	for step, rounds := 2.0, 0; step > 0.01 && rounds < 80; rounds++ {
+	for rounds := 0; step > 0.01 && rounds < 80; rounds++ {
 		from := best
 		for _, move := range [][4]float64{{1}, {0, 1}, {0, 0, 1}, {0, 0, 0, 1}, {1, 0, -1}, {0, 1, 0, -1}, {0, 2}, {1, 1, 1, 1}} {
 			for _, sign := range []float64{step, -step} {
