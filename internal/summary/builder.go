@@ -20,6 +20,7 @@ type Builder struct {
 	ttft, firstText, tpot, e2e, lag samples
 	users                           []*user
 	userIndex                       map[int]int32
+	sections                        [sections][columns]float64
 	reuses                          []reuse
 	scrapes                         scrapes
 	evidence
@@ -48,6 +49,7 @@ const (
 	// Of the requests sent in the window:
 	judged
 	good
+	completed
 	input
 	output
 	cached
@@ -96,11 +98,16 @@ func (b *Builder) Add(r *record.Request) {
 	}
 	u, i := b.user(r.User)
 	u.busy = append(u.busy, span{max(r.Start, b.open), min(r.End(), b.close)})
-	b.addThroughput(r, &u.sums)
+	var sums [columns]float64
+	b.addThroughput(r, &sums)
 	if r.Phase == record.Measure {
-		b.addOutcome(r, &u.sums)
+		b.addOutcome(r, &sums)
 		b.addLatency(r, i)
 	}
+	for c, v := range sums {
+		u.sums[c] += v
+	}
+	b.addToSections(r, &sums)
 }
 
 func (b *Builder) addThroughput(r *record.Request, sums *[columns]float64) {
@@ -164,6 +171,7 @@ func (b *Builder) addOutcome(r *record.Request, sums *[columns]float64) {
 		count.Cancelled++
 	case record.OK:
 		count.OK++
+		sums[completed]++
 		b.addReuse(r)
 		if !b.tooSlow(r) {
 			sums[good]++
@@ -183,11 +191,12 @@ func (b *Builder) addLatency(r *record.Request, user int32) {
 	if r.Outcome == record.Failed {
 		return
 	}
+	section := b.section(r.Start)
 	// Leaving out the cancelled would remove the slowest, just when the server is overloaded.
-	b.ttft = append(b.ttft, sample{or(r.TTFT, r.E2E), user, r.TTFT == nil})
-	b.e2e = append(b.e2e, sample{r.E2E, user, r.Outcome == record.Cancelled})
+	b.ttft = append(b.ttft, sample{or(r.TTFT, r.E2E), user, r.TTFT == nil, section})
+	b.e2e = append(b.e2e, sample{r.E2E, user, r.Outcome == record.Cancelled, section})
 	if r.TPOT != nil {
-		b.tpot = append(b.tpot, sample{value: *r.TPOT, user: user})
+		b.tpot = append(b.tpot, sample{value: *r.TPOT, user: user, section: section})
 	}
 	if r.FirstText != nil {
 		b.firstText = append(b.firstText, sample{value: *r.FirstText})

@@ -32,13 +32,14 @@ type Comparable struct {
 	users      []int
 	values     map[string]*float64
 	statistics map[string]statistic
+	sections   map[string]bySection
 }
 
 // Comparable ends the gathering, as Summary does.
 func (b *Builder) Comparable() *Comparable {
 	s := b.Summary()
 	order, place := b.ordered()
-	c := &Comparable{Summary: s, statistics: map[string]statistic{}, values: map[string]*float64{
+	c := &Comparable{Summary: s, statistics: map[string]statistic{}, sections: map[string]bySection{}, values: map[string]*float64{
 		"throughput.output": s.Throughput.Output, "throughput.total": s.Throughput.Total, "throughput.good_requests": s.Throughput.GoodRequests,
 		"cache.hit_rate": s.Cache.HitRate, "slo.good_share": s.SLO.GoodShare,
 	}}
@@ -50,13 +51,18 @@ func (b *Builder) Comparable() *Comparable {
 		if pair[1] == one {
 			scale = float64(len(order)) / s.Window
 		}
+		parts := b.sectionRatios(pair[0], pair[1])
+		for i := range parts {
+			parts[i] *= scale
+		}
+		c.sections[Figures[i]] = parts
 		c.statistics[Figures[i]] = func(draw []int32) float64 { return scale * sumRatio(draw, top, bottom) }
 	}
 	for path, sorted := range map[string]samples{"ttft_ms.": b.ttft, "tpot_ms.": b.tpot, "e2e_ms.": b.e2e} {
 		for _, name := range []string{"p50", "p90", "p99"} {
 			if level := levels[name]; len(sorted) > 0 {
 				below, all := sorted.split(level, place)
-				c.values[path+name] = new(sorted.quantile(level))
+				c.values[path+name], c.sections[path+name] = new(sorted.quantile(level)), sorted.sectionQuantiles(level)
 				c.statistics[path+name] = func(draw []int32) float64 {
 					if share := sumRatio(draw, below, all); !math.IsNaN(share) {
 						return sorted.quantile(2*level - share)
@@ -91,7 +97,11 @@ func Compare(a, b *Comparable) (changes []Change, paired bool) {
 				for n := range min(len(drawsA.draws), len(drawsB.draws)) {
 					differences = append(differences, b.statistics[name](drawsB.draws[n])-a.statistics[name](drawsA.draws[n]))
 				}
-				margin := max(drawsA.spread, drawsB.spread) * deviation(differences) / *c.A
+				parts := b.sections[name]
+				for i, v := range a.sections[name] {
+					parts[i] -= v
+				}
+				margin := math.Hypot(max(drawsA.spread, drawsB.spread)*deviation(differences), parts.margin()) / *c.A
 				c.Interval = &Interval{*c.Share - margin, *c.Share + margin}
 				switch {
 				case math.Abs(*c.Share) <= margin:

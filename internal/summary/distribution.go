@@ -37,7 +37,8 @@ type sample struct {
 	value float64
 	user  int32
 	// cut says that the request was cancelled before the value was reached.
-	cut bool
+	cut     bool
+	section int8
 }
 
 type samples []sample

@@ -103,11 +103,14 @@ func (b *Builder) intervals(s *Summary) map[string]*Interval {
 	if len(order) >= minUsers {
 		draws = newResampler(len(order), 1)
 	}
-	out := map[string]*Interval{}
+	out, load := map[string]*Interval{}, b.loadMargin(s, draws, order)
 	around := func(name string, value *float64, most float64, top, bottom int, scale float64) {
 		if out[name] = nil; draws != nil && value != nil {
-			m := draws.margin(column(order, top), column(order, bottom)) * scale
-			out[name] = &Interval{max(0, *value-m), min(max(most, *value), *value+m)}
+			m := math.Hypot(draws.margin(column(order, top), column(order, bottom)), b.sectionRatios(top, bottom).margin()) * scale
+			m = math.Hypot(m, load*min(*value, most-*value))
+			if out[name] = (&Interval{max(0, *value-m), *value + m}); most == 1 {
+				out[name] = shareInterval(*value, m, s.Requests.Sent)
+			}
 		}
 	}
 	rates := func(path string, r *Rates, seconds float64) {
@@ -127,23 +130,55 @@ func (b *Builder) intervals(s *Summary) map[string]*Interval {
 	around("cache.hit_rate", s.Cache.HitRate, 1, cached, countedInput, 1)
 
 	for path, sorted := range map[string]samples{"ttft_ms": b.ttft, "tpot_ms": b.tpot, "e2e_ms": b.e2e} {
+		load := load
+		if path == "ttft_ms" { // the queue is only the excess of the load over what fits, so it swings further
+			load *= 2
+		}
 		for _, name := range intervalPercentiles {
 			if out[path+"."+name] = nil; draws != nil && len(sorted) > 0 {
-				out[path+"."+name] = draws.percentile(sorted, levels[name], place)
+				out[path+"."+name] = draws.percentile(sorted, levels[name], place, load)
 			}
 		}
 	}
 	return out
 }
 
+// shareInterval widens a margin on the side away from 0 or 1, as Wilson's interval does. A share of 0 or 1 has
+// no spread at all, but a rare event may just not have come, so the rule of three is the least margin.
+func shareInterval(share, margin float64, requests int) *Interval {
+	least := max(margin, 3/float64(max(1, requests)))
+	low, high := share-least, share+least
+	if variance := share * (1 - share); variance > 0 {
+		k := margin * margin / variance
+		centre, half := (share+k/2)/(1+k), math.Sqrt(margin*margin+k*k/4)/(1+k)
+		low, high = min(low, centre-half), max(high, centre+half)
+	}
+	return &Interval{max(0, low), min(max(1, share), high)}
+}
+
+// loadMargin is the share by which a queueing server's figures move with the prompts that its users drew, for all
+// users and the whole window at once. Prefill work grows with up to the square of a prompt, hence the 2. It
+// counts as far as requests spend their time waiting for a first token.
+func (b *Builder) loadMargin(s *Summary, draws *resampler, order []*user) float64 {
+	if draws == nil || s.Tokens.Input == 0 || or(s.E2E.Mean, 0) == 0 {
+		return 0
+	}
+	prompt := float64(s.Tokens.Input) / float64(s.Requests.OK)
+	return 2 * draws.margin(column(order, input), column(order, completed)) / prompt * math.Sqrt(*s.TTFT.Mean / *s.E2E.Mean)
+}
+
 // percentile follows Woodruff: it finds the interval of the share of samples below the percentile, and reads
 // the values at its ends. It is null where no sample lies beyond the percentile.
-func (r *resampler) percentile(sorted samples, level float64, place []int) *Interval {
+func (r *resampler) percentile(sorted samples, level float64, place []int, load float64) *Interval {
 	if (1-level)*float64(len(sorted)) < 1 {
 		return nil
 	}
 	m := r.margin(sorted.split(level, place))
-	return &Interval{sorted.quantile(level - m), sorted.quantile(level + m)}
+	value, in, shared := sorted.quantile(level), Interval{sorted.quantile(level - m), sorted.quantile(level + m)}, math.Hypot(load, sorted.sectionQuantiles(level).logs().margin())
+	if in[0] > 0 { // latencies vary by factors, so the two margins add up as logarithms
+		in = Interval{value / math.Exp(math.Hypot(math.Log(value/in[0]), shared)), value * math.Exp(math.Hypot(math.Log(in[1]/value), shared))}
+	}
+	return &in
 }
 
 // split counts each user's sorted samples up to a percentile, and in all.

@@ -64,18 +64,26 @@ def check_vllm():
         values, _ = vllm(*on, "--offload", "{weights: 5}")
         assert values["weights_gb"] == 5 and not values["connector"], values
         values, _ = vllm(*on, "--offload", "600")
-        assert (values["connector"], values["extra"]) == ("OffloadingConnector", {"cpu_bytes_to_use": 600 * GIB})
+        assert (values["connector"], values["extra"]) == (
+            "OffloadingConnector",
+            {"cpu_bytes_to_use": 600 * GIB},
+        )
         extra = vllm(*on, "--offload", f"{{dram: 8, {DISK}}}")[0]["extra"]
         (tier,) = extra["secondary_tiers"]
         assert OffloadingSpecFactory.get_spec_cls(extra).__name__ == "TieringOffloadingSpec"
         assert SecondaryTierFactory.get_tier_class(tier) and pathlib.Path(tier["root_dir"]).parent == FOLDER
         values, config = vllm(*on, "--ep", "4", "--dp", "2", "--offload", "600", model=SPARSE)
-        assert config.parallel_config.enable_expert_parallel and values["extra"]["cpu_bytes_to_use"] == 300 * GIB
+        assert (
+            config.parallel_config.enable_expert_parallel and values["extra"]["cpu_bytes_to_use"] == 300 * GIB
+        )
 
     simple = ("--hardware", "h200", "--offload", "{backend: simple, dram: 8}")
     os.environ.update(processes(*simple)[0]["env"])
     values, _ = vllm(*simple)
-    assert (values["connector"], values["extra"]["cpu_bytes_to_use"]) == ("SimpleCPUOffloadConnector", 8 * GIB)
+    assert (values["connector"], values["extra"]["cpu_bytes_to_use"]) == (
+        "SimpleCPUOffloadConnector",
+        8 * GIB,
+    )
 
 
 def check_sglang():

@@ -38,6 +38,11 @@ function scatter(title, ids, paths, x, y, { labelled = [] } = {}) {
     Object.assign(xAxis, { axisTick: { customValues: values }, splitLine: { show: false } });
     xAxis.axisLabel.customValues = values.length > 1 ? values : ticks;
   }
+  // A label stands above and right of its point, and is left out if another point is about there.
+  const top = Math.max(...points.map((p) => p.y.ci?.[1] ?? p.y.v));
+  const across = (v) => (x.log ? Math.log(v) / Math.log(xAxis.max / xAxis.min) : v / Math.max(...xs));
+  const covers = (p, q) => Math.abs(across(q.x.v) - across(p.x.v) - 0.05) < 0.09 && Math.abs((q.y.v - p.y.v) / top - 0.08) < 0.065;
+  const hasLabel = (p) => labelled.includes(p.id) && p.run.users > 0 && !points.some((q) => covers(p, q));
   return figure(title, null, {
     xAxis, yAxis: axis(y.label, { min: 0, max: y.max }),
     tooltip: { formatter: ({ data: { point: p } }) => lines([p.run.name, `${config(p).name} (${p.run.source}${usable(p.run) ? "" : `, ${p.run.status}`})`, describe(x.label, p.x), describe(y.label, p.y)]) },
@@ -52,7 +57,7 @@ function scatter(title, ids, paths, x, y, { labelled = [] } = {}) {
         return {
           value: [p.x.v, p.y.v], run: p.id, point: p, symbol: usable(p.run) ? markers[config(p).marker % 4][0] : cross,
           itemStyle: { opacity: 1, color: modelled(config(p)) && usable(p.run) ? css("--card") : ink, borderColor: ink, borderWidth: usable(p.run) ? 2 : 0 },
-          label: { show: labelled.includes(p.id) && p.run.users > 0, position: [12, -13], color: css("--ink"), fontSize: 11, formatter: () => String(p.run.users) },
+          label: { show: hasLabel(p), position: [12, -13], textBorderColor: css("--card"), textBorderWidth: 3, color: css("--ink"), fontSize: 11, formatter: () => String(p.run.users) },
         };
       }) },
     ],

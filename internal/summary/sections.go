@@ -1,0 +1,82 @@
+package summary
+
+import (
+	"math"
+
+	"reprise/internal/record"
+)
+
+// Users share one server, so they are slow together and fast together, which resampling them cannot see.
+// The spread between sections of the window does. They are few, because load changes over many minutes.
+const (
+	sections = 4
+	// sectionT is the 97.5% point of Student's t for sections-1 degrees of freedom.
+	sectionT = 3.182
+)
+
+// bySection is a figure in each section, and NaN where it has none.
+type bySection [sections]float64
+
+// margin is half the width of the 95% interval of the sections' mean.
+func (v bySection) margin() float64 { return sectionT * deviation(v[:]) / math.Sqrt(sections) }
+
+func (v bySection) logs() bySection {
+	for i := range v {
+		if v[i] = math.Log(v[i]); math.IsInf(v[i], 0) {
+			v[i] = math.NaN()
+		}
+	}
+	return v
+}
+
+// sectioned is false where each trace plays once: the load then tapers off by design.
+func (b *Builder) sectioned() bool {
+	return b.run.Settings.Duration > 0 && b.run.State == record.Complete && b.close > b.open && !math.IsInf(b.close, 1)
+}
+
+func (b *Builder) section(at float64) int8 {
+	if !b.sectioned() {
+		return 0
+	}
+	return int8(min(max(sections*(at-b.open)/(b.close-b.open), 0), sections-1))
+}
+
+// addToSections books outcomes where a request was sent, and throughput where its output arrived.
+func (b *Builder) addToSections(r *record.Request, sums *[columns]float64) {
+	from, to := b.section(r.Start+or(r.TTFT, r.E2E)/1000), b.section(r.End())
+	for c, v := range sums {
+		if c >= judged {
+			b.sections[b.section(r.Start)][c] += v
+			continue
+		}
+		for i := from; i <= to; i++ {
+			b.sections[i][c] += v / float64(to-from+1)
+		}
+	}
+}
+
+// sectionRatios is in the units of sumRatio over all users.
+func (b *Builder) sectionRatios(top, bottom int) (v bySection) {
+	for i, sums := range b.sections {
+		if sums[one] = float64(len(b.users)) / sections; b.sectioned() && sums[bottom] > 0 {
+			v[i] = sums[top] / sums[bottom]
+		} else {
+			v[i] = math.NaN()
+		}
+	}
+	return v
+}
+
+// sectionQuantiles takes sorted samples.
+func (s samples) sectionQuantiles(level float64) (v bySection) {
+	var parts [sections]samples
+	for _, one := range s {
+		parts[one.section] = append(parts[one.section], one)
+	}
+	for i, part := range parts {
+		if v[i] = math.NaN(); len(part) > 0 {
+			v[i] = part.quantile(level)
+		}
+	}
+	return v
+}
