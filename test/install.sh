@@ -50,7 +50,7 @@ inputs_vllm() { cat "$here/vllm-rig/setup.sh" "$here/vllm-rig/excludes.txt"; }
 # The pair that the LMCache recipe pins, and SGLang's argument parser beside it.
 install_parsers() {
 	venv parsers --excludes "$here/vllm-rig/excludes.txt" vllm==0.33.0 lmcache==0.5.7.post1
-	uv pip install -q --python "$cache/parsers" --no-deps sglang==1.0.1 meteorjson gguf
+	uv pip install -q --python "$cache/parsers" --no-deps sglang==1.0.1 meteorjson gguf triton
 }
 inputs_parsers() { cat "$here/vllm-rig/excludes.txt"; }
 

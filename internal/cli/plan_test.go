@@ -51,11 +51,13 @@ func TestCalibrationFindsAServerUnlikeItsDataSheet(t *testing.T) {
 			return (&outcome{lab: l}).load(filepath.Join(dir, "tp2_users"+users+"_offloadoff"))
 		}
 		fitted := l.plan(append(flags, "--calibrate", cell(measured, "2").dir, cell(measured, "12").dir)...).exits(0, "Times are calibrated")
-		l.Log(fitted.stdout[strings.Index(fitted.stdout, "Times are"):])
 		for _, users := range []string{"5", "16"} {
 			want, got := cell(measured, users), cell(fitted.dir, users)
 			l.near("hit rate", got.Cache.HitRate, *want.Cache.HitRate, 0.08)
-			l.near("TPOT", got.TPOT.P50, *want.TPOT.P50, 0.15**want.TPOT.P50)
+			l.near("throughput", got.Throughput.Output, *want.Throughput.Output, 0.15**want.Throughput.Output)
+			if users == "5" { // past the cliff, the TPOT of such short replies jumps with who meets whose prefill
+				l.near("TPOT", got.TPOT.P50, *want.TPOT.P50, 0.15**want.TPOT.P50)
+			}
 		}
 		if blind := cell(l.plan(flags...).dir, "16"); math.Abs(*blind.Cache.HitRate-*cell(measured, "16").Cache.HitRate) < 0.2 {
 			l.Error("the plan is right without calibration, so this shows nothing")

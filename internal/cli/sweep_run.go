@@ -107,7 +107,7 @@ func (c *sweepRunCmd) execute(s *sweeper, sw *sweep.Sweep, cells []*sweep.Cell) 
 	defer unlock()
 	jobs := c.slurm(s)
 	if _, attached := jobs.Attached(); attached && c.Executor != "slurm" {
-		return fmt.Errorf("Slurm jobs may still be writing to %s; follow them with --executor slurm, or end them with `reprise sweep cancel`", s.Dir)
+		return fmt.Errorf("jobs on Slurm may still be writing to %s; follow them with --executor slurm, or end them with `reprise sweep cancel`", s.Dir)
 	}
 	if err := s.Dir.WriteIndex(sw, version(), cells[0].Source()); err != nil {
 		return err
