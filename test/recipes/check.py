@@ -110,7 +110,7 @@ def check_sglang():
         assert values["hicache_storage_backend"] == "file" and values["page_size"] == 64
         assert _parse_size_to_bytes(env["SGLANG_HICACHE_FILE_BACKEND_MAX_SIZE"]) == 16 * GIB
         values, _ = sglang(*on, "--ep", "4", "--dp", "2", model=SPARSE)
-        assert (values["ep_size"], values["dp_size"], values["enable_dp_attention"]) == (4, 2, True), values
+        assert (values["ep_size"], values["attn_dp_size"]) == (4, 2), values
 
 
 def check_lmcache():

@@ -15,7 +15,7 @@ when:
   fp8: {args: [--kv-cache-dtype, fp8_e4m3]}
   bf16: {}
   ep: {args: [--ep-size, "{ep}"]}
-  dp: {args: [--dp-size, "{dp}", --enable-dp-attention]}
+  dp: {args: [--attn-dp-size, "{dp}"]}
   noprefix: {args: [--disable-radix-cache]}
   native:
     args: [--enable-hierarchical-cache, --hicache-size, "{dram_gb_per_gpu}", --hicache-write-policy, write_through,
