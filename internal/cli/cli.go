@@ -34,6 +34,8 @@ type Env struct {
 	// Dial and Listen replace the network in tests.
 	Listen func(address string) net.Listener
 	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
+	// NoFigures is for tests too: under the race detector, drawing takes longer than all the rest.
+	NoFigures bool
 }
 
 // app is what each command's Run gets.

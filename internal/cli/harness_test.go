@@ -26,6 +26,8 @@ type lab struct {
 	ctx context.Context
 	net *mock.Network
 	env map[string]string
+	// figures has reports draw them.
+	figures bool
 }
 
 func inLab(t *testing.T, test func(l *lab)) {
@@ -65,7 +67,7 @@ type outcome struct {
 
 func (l *lab) reprise(args ...string) *outcome {
 	var stdout, stderr bytes.Buffer
-	code := Main(l.ctx, args, Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen})
+	code := Main(l.ctx, args, Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen, NoFigures: !l.figures})
 	return &outcome{lab: l, code: code, stdout: stdout.String(), stderr: stderr.String()}
 }
 

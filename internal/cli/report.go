@@ -61,7 +61,7 @@ func (a *app) report(dirs []string, out string, price priceFlag) ([]*report.Resu
 			return nil, err
 		}
 	}
-	page := report.New(results, report.Options{GPUHourPrice: float64(price.GPUHourPrice), Version: version()})
+	page := report.New(results, report.Options{GPUHourPrice: float64(price.GPUHourPrice), Version: version(), NoFigures: a.NoFigures})
 	if err := page.Write(out); err != nil {
 		return nil, err
 	}

@@ -73,7 +73,12 @@ func TestStoredSweepsStillOpen(t *testing.T) {
 				l.Fatal(err)
 			}
 			l.reprise("sweep", "status", fresh).exits(0, "2 of 2 cells are done")
+			l.figures = true
 			l.reprise("report", fresh).exits(0, "(simulated)")
+			for _, name := range []string{"cliff", "frontiers"} {
+				l.equal(name+" is marked", strings.Contains(l.read(fresh, "figures", name+".svg"), "SIMULATED"), true)
+				l.equal(name+" is a PNG", l.read(fresh, "figures", name+".png")[1:4], "PNG")
+			}
 			now := strings.Split(l.read(fresh, "summary.csv"), "\n")
 			for i, row := range strings.Split(l.read(dir, "summary.csv"), "\n") {
 				if !strings.HasPrefix(now[i], row) { // columns may be added at the end

@@ -69,7 +69,7 @@ func (c *runCmd) Run(a *app, k *kong.Context) error {
 func (a *app) conclude(s *summary.Summary, dir string, asJSON bool) error {
 	results, err := report.Load([]string{dir})
 	if err == nil {
-		err = report.New(results, report.Options{Version: version()}).Write(dir)
+		err = report.New(results, report.Options{Version: version(), NoFigures: a.NoFigures}).Write(dir)
 	}
 	if err != nil {
 		return err

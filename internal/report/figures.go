@@ -33,6 +33,9 @@ var sans = font.Font{Typeface: "Liberation", Variant: "Sans"}
 
 // writeFigures draws the usable results. Without any, it removes what an earlier report drew.
 func (r *Report) writeFigures(dir string) error {
+	if r.NoFigures {
+		return nil
+	}
 	unit := "Output tokens/s"
 	if r.PerGPU {
 		unit += " per GPU"

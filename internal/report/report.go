@@ -20,6 +20,7 @@ type Options struct {
 	// GPUHourPrice is 0 for no costs.
 	GPUHourPrice float64
 	Version      string
+	NoFigures    bool
 }
 
 // Report is results arranged for reading.
