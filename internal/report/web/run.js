@@ -49,7 +49,7 @@ function audit(a) {
   const hits = a.gpu_hit_tokens == null ? [["Hit", a.hit_tokens, 1]] : [["GPU hit", a.gpu_hit_tokens, 1], ["Offload hit", a.offload_hit_tokens, 2]];
   const causes = [["New", a.new_tokens, 4], ...hits, ["Rounding", a.rounding_tokens, 6], ["Lost", a.lost_tokens, 0]].filter(([, n]) => n != null);
   const bars = (xName, yName, items) => ({
-    xAxis: axis(xName, { type: "category", nameGap: 33, data: items.map(([name]) => name), axisLabel: { color: css("--soft"), fontSize: 11, interval: items.length > 7 ? "auto" : 0 }, splitLine: { show: false } }),
+    xAxis: axis(xName, { type: "category", nameGap: 33, data: items.map(([name]) => name), axisLabel: { color: css("--soft"), fontSize: 11, lineHeight: 12, interval: items.length > 7 ? "auto" : 0 }, splitLine: { show: false } }),
     yAxis: axis(yName, { max: 100 }), tooltip: { formatter: (p) => lines([`${p.name}: ${number(p.value)}%`, items[p.dataIndex][3]]) },
     series: [{ type: "bar", barMaxWidth: 56, label: { show: true, position: "top", color: css("--ink"), formatter: (p) => `${p.value.toFixed(items.length > 7 ? 0 : 1)}%` }, labelLayout: { hideOverlap: true },
       data: items.map(([, value, ink]) => ({ value, itemStyle: { color: colour(ink) } })) }],
