@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -78,20 +79,34 @@ func TestRealTracesFallOffACliffThatOnlyALargeTierMoves(t *testing.T) {
 }
 
 // The mean over seeds stands for the truth. It takes a minute, so it runs only with REPRISE_LONG.
+// The last case is at the edge of the cliff, where a few seeds collapse and the others cannot show it.
 func TestIntervalsHoldTheMeanOfAllSeeds(t *testing.T) {
 	if os.Getenv("REPRISE_LONG") == "" {
 		t.Skip("set REPRISE_LONG")
 	}
+	first, _ := strconv.ParseUint(os.Getenv("REPRISE_FIRST_SEED"), 10, 64)
 	for _, c := range []struct {
 		users int
 		host  float64
-	}{{16, 0}, {64, 3000}, {64, 0}} {
+		least int
+	}{{16, 0, 85}, {64, 3000, 85}, {64, 0, 85}, {32, 0, 70}} {
 		cell := realCell(t, c.users, func(d *spec.Deployment) { d.HostGiB = c.host })
 		values, intervals := map[string][]float64{}, map[string][]*summary.Interval{}
+		var previous *summary.Comparable
+		falseAlarms, compared := 0, 0
 		for seed := range uint64(100) {
-			cell.Settings.Seed = seed
+			cell.Settings.Seed = first + seed
 			cell.Workload, _ = schedule.NewWorkload(weka.Corpus, cell.Settings, cell.Server.MaxContext)
-			s := Predict(cell).Summary()
+			s := Predict(cell).gather().Comparable()
+			if previous != nil {
+				changes, _ := summary.Compare(previous, s)
+				for _, change := range changes {
+					if compared++; change.Verdict == "better" || change.Verdict == "worse" {
+						falseAlarms++
+					}
+				}
+			}
+			previous = s
 			for name, value := range map[string]*float64{
 				"throughput.output": s.Throughput.Output, "throughput.total": s.Throughput.Total, "throughput.requests": s.Throughput.Requests,
 				"throughput.uncached_input": s.Throughput.UncachedInput, "cache.hit_rate": s.Cache.HitRate, "slo.good_share": s.SLO.GoodShare,
@@ -100,6 +115,9 @@ func TestIntervalsHoldTheMeanOfAllSeeds(t *testing.T) {
 				values[name], intervals[name] = append(values[name], *value), append(intervals[name], s.Intervals[name])
 			}
 		}
+		if t.Logf("%d users, %g GiB: compare saw a change between seeds in %d of %d figures", c.users, c.host, falseAlarms, compared); 20*falseAlarms > compared {
+			t.Fail()
+		}
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			mean, held, width := *summary.Describe(values[name]).Mean, 0, 0.0
 			for _, in := range intervals[name] {
@@ -107,11 +125,7 @@ func TestIntervalsHoldTheMeanOfAllSeeds(t *testing.T) {
 					held, width = held+1, width+in[1]-in[0]
 				}
 			}
-			least := 85
-			if c.host > 0 && name == "ttft_ms.p50" { // a known miss, where queueing sets in: see docs/replay.md
-				least = 65
-			}
-			if t.Logf("%d users, %g GiB: %s held %d times, at a width of %.0f%%", c.users, c.host, name, held, 100*width/float64(held)/mean); held < least {
+			if t.Logf("%d users, %g GiB: %s held %d times, at a width of %.0f%%", c.users, c.host, name, held, 100*width/float64(held)/mean); held < c.least {
 				t.Fail()
 			}
 		}

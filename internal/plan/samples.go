@@ -69,7 +69,9 @@ func (p *predictor) sample(now float64, mark string) {
 }
 
 // Summary is what `reprise report` would make of the result.
-func (r *Result) Summary() *summary.Summary {
+func (r *Result) Summary() *summary.Summary { return r.gather().Summary() }
+
+func (r *Result) gather() *summary.Builder {
 	b := summary.NewBuilder(&r.Run)
 	for i := range r.Requests {
 		b.Add(&r.Requests[i])
@@ -77,5 +79,5 @@ func (r *Result) Summary() *summary.Summary {
 	for i := range r.Samples {
 		b.AddSample(&r.Samples[i])
 	}
-	return b.Summary()
+	return b
 }

@@ -20,7 +20,7 @@ type Builder struct {
 	ttft, firstText, tpot, e2e, lag samples
 	users                           []*user
 	userIndex                       map[int]int32
-	sections                        [sections][columns]float64
+	slots                           [slots][columns]float64
 	reuses                          []reuse
 	scrapes                         scrapes
 	evidence
@@ -46,6 +46,7 @@ const (
 	totalRate
 	reportedInput // of requests whose cached tokens the server may have reported
 	reportedUncached
+	inFlight // prompt tokens times seconds
 	// Of the requests sent in the window:
 	judged
 	good
@@ -97,7 +98,9 @@ func (b *Builder) Add(r *record.Request) {
 		return
 	}
 	u, i := b.user(r.User)
-	u.busy = append(u.busy, span{max(r.Start, b.open), min(r.End(), b.close)})
+	during := span{max(r.Start, b.open), min(r.End(), b.close)}
+	u.busy = append(u.busy, during)
+	b.addLoad(r, during, u)
 	var sums [columns]float64
 	b.addThroughput(r, &sums)
 	if r.Phase == record.Measure {
@@ -107,7 +110,7 @@ func (b *Builder) Add(r *record.Request) {
 	for c, v := range sums {
 		u.sums[c] += v
 	}
-	b.addToSections(r, &sums)
+	b.addToSlots(r, &sums)
 }
 
 func (b *Builder) addThroughput(r *record.Request, sums *[columns]float64) {
@@ -191,12 +194,12 @@ func (b *Builder) addLatency(r *record.Request, user int32) {
 	if r.Outcome == record.Failed {
 		return
 	}
-	section := b.section(r.Start)
+	slot := b.slot(r.Start)
 	// Leaving out the cancelled would remove the slowest, just when the server is overloaded.
-	b.ttft = append(b.ttft, sample{or(r.TTFT, r.E2E), user, r.TTFT == nil, section})
-	b.e2e = append(b.e2e, sample{r.E2E, user, r.Outcome == record.Cancelled, section})
+	b.ttft = append(b.ttft, sample{or(r.TTFT, r.E2E), user, r.TTFT == nil, slot})
+	b.e2e = append(b.e2e, sample{r.E2E, user, r.Outcome == record.Cancelled, slot})
 	if r.TPOT != nil {
-		b.tpot = append(b.tpot, sample{value: *r.TPOT, user: user, section: section})
+		b.tpot = append(b.tpot, sample{value: *r.TPOT, user: user, slot: slot})
 	}
 	if r.FirstText != nil {
 		b.firstText = append(b.firstText, sample{value: *r.FirstText})

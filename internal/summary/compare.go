@@ -3,6 +3,7 @@ package summary
 import (
 	"math"
 	"slices"
+	"strings"
 )
 
 // Change is one figure of two runs.
@@ -59,10 +60,11 @@ func (b *Builder) Comparable() *Comparable {
 		c.statistics[Figures[i]] = func(draw []int32) float64 { return scale * sumRatio(draw, top, bottom) }
 	}
 	for path, sorted := range map[string]samples{"ttft_ms.": b.ttft, "tpot_ms.": b.tpot, "e2e_ms.": b.e2e} {
+		parts := sorted.parts(sections, sectionOf)
 		for _, name := range []string{"p50", "p90", "p99"} {
 			if level := levels[name]; len(sorted) > 0 {
 				below, all := sorted.split(level, place)
-				c.values[path+name], c.sections[path+name] = new(sorted.quantile(level)), sorted.sectionQuantiles(level)
+				c.values[path+name], c.sections[path+name] = new(sorted.quantile(level)), quantiles(parts, level)
 				c.statistics[path+name] = func(draw []int32) float64 {
 					if share := sumRatio(draw, below, all); !math.IsNaN(share) {
 						return sorted.quantile(2*level - share)
@@ -78,42 +80,49 @@ func (b *Builder) Comparable() *Comparable {
 // Compare gives each difference an interval of its own. Where both runs had the same users on the same
 // workload it resamples them in pairs, which takes out the luck of the traces that they drew.
 func Compare(a, b *Comparable) (changes []Change, paired bool) {
-	paired = slices.Equal(a.users, b.users) && a.Workload.Fingerprint == b.Workload.Fingerprint
-	var drawsA, drawsB *resampler
-	if min(len(a.users), len(b.users)) >= minUsers {
-		if drawsA, drawsB = newResampler(len(a.users), 1), newResampler(len(b.users), 2); paired {
-			drawsB = drawsA
-		}
+	var draws *resampler
+	if paired = slices.Equal(a.users, b.users) && a.Workload.Fingerprint == b.Workload.Fingerprint; paired && len(a.users) >= minUsers {
+		draws = newResampler(len(a.users))
 	}
-	for i, name := range Figures {
+	for _, name := range Figures {
 		c := Change{Name: name, A: a.values[name], B: b.values[name], Verdict: "unknown"}
 		if c.A != nil && c.B != nil && *c.A > 0 {
 			c.Share = new(*c.B / *c.A - 1)
-			if c.Loss = *c.Share; i < 5 {
-				c.Loss = -c.Loss
+			if c.Loss = -*c.Share; strings.Contains(name, "_ms.") {
+				c.Loss = *c.Share
 			}
-			if drawsA != nil {
-				var differences []float64
-				for n := range min(len(drawsA.draws), len(drawsB.draws)) {
-					differences = append(differences, b.statistics[name](drawsB.draws[n])-a.statistics[name](drawsA.draws[n]))
-				}
-				parts := b.sections[name]
-				for i, v := range a.sections[name] {
-					parts[i] -= v
-				}
-				margin := math.Hypot(max(drawsA.spread, drawsB.spread)*deviation(differences), parts.margin()) / *c.A
-				c.Interval = &Interval{*c.Share - margin, *c.Share + margin}
-				switch {
-				case math.Abs(*c.Share) <= margin:
-					c.Verdict = "no clear change"
-				case c.Loss > 0:
-					c.Verdict = "worse"
-				default:
-					c.Verdict = "better"
-				}
+			if x, y := a.Intervals[name], b.Intervals[name]; draws != nil {
+				margin := pairedMargin(a, b, name, draws)
+				c.judge(margin, margin)
+			} else if x != nil && y != nil {
+				c.judge(math.Hypot(*c.B-y[0], x[1]-*c.A), math.Hypot(y[1]-*c.B, *c.A-x[0]))
 			}
 		}
 		changes = append(changes, c)
 	}
 	return changes, paired
+}
+
+func pairedMargin(a, b *Comparable, name string, draws *resampler) float64 {
+	var differences []float64
+	for _, draw := range draws.draws {
+		differences = append(differences, b.statistics[name](draw)-a.statistics[name](draw))
+	}
+	parts := b.sections[name]
+	for i, v := range a.sections[name] {
+		parts[i] -= v
+	}
+	return math.Hypot(draws.spread*deviation(differences), parts.margin())
+}
+
+// judge takes the margins below and above B less A.
+func (c *Change) judge(below, above float64) {
+	switch c.Interval = (&Interval{*c.Share - below / *c.A, *c.Share + above / *c.A}); {
+	case c.Interval[0] <= 0 && 0 <= c.Interval[1]:
+		c.Verdict = "no clear change"
+	case c.Loss > 0:
+		c.Verdict = "worse"
+	default:
+		c.Verdict = "better"
+	}
 }

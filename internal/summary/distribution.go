@@ -37,8 +37,8 @@ type sample struct {
 	value float64
 	user  int32
 	// cut says that the request was cancelled before the value was reached.
-	cut     bool
-	section int8
+	cut  bool
+	slot int8
 }
 
 type samples []sample

@@ -25,8 +25,8 @@ type resampler struct {
 	spread float64
 }
 
-func newResampler(n int, seed uint64) *resampler {
-	rng := rand.New(rand.NewPCG(seed, 1))
+func newResampler(n int) *resampler {
+	rng := rand.New(rand.NewPCG(1, 1))
 	r := &resampler{spread: studentT(n-1) * math.Sqrt(float64(n)/float64(n-1))}
 	// Many users need fewer draws than memory would take.
 	for range min(resamples, max(50, 2_000_000/n)) {
@@ -100,48 +100,68 @@ func column(users []*user, c int) []float64 {
 func (b *Builder) intervals(s *Summary) map[string]*Interval {
 	order, place := b.ordered()
 	var draws *resampler
+	var q queueing
 	if len(order) >= minUsers {
-		draws = newResampler(len(order), 1)
+		draws = newResampler(len(order))
+		q = b.queueing(s, draws, order)
 	}
-	out, load := map[string]*Interval{}, b.loadMargin(s, draws, order)
-	around := func(name string, value *float64, most float64, top, bottom int, scale float64) {
-		if out[name] = nil; draws != nil && value != nil {
-			m := math.Hypot(draws.margin(column(order, top), column(order, bottom)), b.sectionRatios(top, bottom).margin()) * scale
-			m = math.Hypot(m, load*min(*value, most-*value))
-			if out[name] = (&Interval{max(0, *value-m), *value + m}); most == 1 {
-				out[name] = shareInterval(*value, m, s.Requests.Sent)
+	out := map[string]*Interval{}
+	rates := func(path string, r *Rates, seconds float64) {
+		for _, rate := range []struct {
+			name   string
+			value  *float64
+			column int
+		}{
+			{".requests", r.Requests, ended}, {".good_requests", r.GoodRequests, endedGood}, {".input", r.Input, inputRate},
+			{".uncached_input", r.UncachedInput, reportedUncached}, {".output", r.Output, outputRate}, {".total", r.Total, totalRate},
+		} {
+			if out[path+rate.name] = nil; draws != nil && rate.value != nil {
+				m := math.Hypot(b.margin(draws, order, rate.column, one)*float64(len(order))/seconds, q.factor**rate.value)
+				out[path+rate.name] = &Interval{max(0, *rate.value-m), *rate.value + m}
 			}
 		}
 	}
-	rates := func(path string, r *Rates, seconds float64) {
-		scale, most := float64(len(order))/seconds, math.Inf(1)
-		around(path+".requests", r.Requests, most, ended, one, scale)
-		around(path+".good_requests", r.GoodRequests, most, endedGood, one, scale)
-		around(path+".input", r.Input, most, inputRate, one, scale)
-		around(path+".uncached_input", r.UncachedInput, most, reportedUncached, one, scale)
-		around(path+".output", r.Output, most, outputRate, one, scale)
-		around(path+".total", r.Total, most, totalRate, one, scale)
+	share := func(name string, value *float64, top, bottom int) {
+		if out[name] = nil; draws != nil && value != nil {
+			m := norm(b.margin(draws, order, top, bottom), q.factor*min(*value, 1-*value), q.shiftOfShare(b.sumSlots(2, q.halfOf), top, bottom, *value))
+			out[name] = shareInterval(*value, m, s.Requests.Sent)
+		}
+	}
+	latency := func(path string, sorted samples, factor float64) {
+		parts, halves := sorted.parts(sections, sectionOf), sorted.parts(2, q.halfOf)
+		for _, name := range intervalPercentiles {
+			level := levels[name]
+			// No sample lies beyond a percentile that has too few.
+			if out[path+name] = nil; draws == nil || (1-level)*float64(len(sorted)) < 1 {
+				continue
+			}
+			value, in := sorted.quantile(level), draws.percentile(sorted, level, place)
+			if in[0] > 0 { // latencies vary by factors, so the margins add up as logarithms
+				shared := math.Hypot(factor, quantiles(parts, level).logs().margin())
+				down, up := q.shift(halves, level, value)
+				in = Interval{value / math.Exp(norm(math.Log(value/in[0]), shared, down)), value * math.Exp(norm(math.Log(in[1]/value), shared, up))}
+			}
+			out[path+name] = &in
+		}
 	}
 	rates("throughput", &s.Throughput.Rates, s.Window)
 	if s.PerGPU != nil {
 		rates("per_gpu", s.PerGPU, s.Window*float64(*s.GPUs))
 	}
-	around("slo.good_share", s.SLO.GoodShare, 1, good, judged, 1)
-	around("cache.hit_rate", s.Cache.HitRate, 1, cached, countedInput, 1)
-
-	for path, sorted := range map[string]samples{"ttft_ms": b.ttft, "tpot_ms": b.tpot, "e2e_ms": b.e2e} {
-		load := load
-		if path == "ttft_ms" { // the queue is only the excess of the load over what fits, so it swings further
-			load *= 2
-		}
-		for _, name := range intervalPercentiles {
-			if out[path+"."+name] = nil; draws != nil && len(sorted) > 0 {
-				out[path+"."+name] = draws.percentile(sorted, levels[name], place, load)
-			}
-		}
-	}
+	share("slo.good_share", s.SLO.GoodShare, good, judged)
+	share("cache.hit_rate", s.Cache.HitRate, cached, countedInput)
+	latency("ttft_ms.", b.ttft, 2*q.factor) // the queue is only the excess of the load over what fits, so it swings further
+	latency("tpot_ms.", b.tpot, q.factor)
+	latency("e2e_ms.", b.e2e, q.factor)
 	return out
 }
+
+// margin is that of a ratio of two columns, from its spread between users and between sections.
+func (b *Builder) margin(draws *resampler, order []*user, top, bottom int) float64 {
+	return math.Hypot(draws.margin(column(order, top), column(order, bottom)), b.sectionRatios(top, bottom).margin())
+}
+
+func norm(a, b, c float64) float64 { return math.Sqrt(a*a + b*b + c*c) }
 
 // shareInterval widens a margin on the side away from 0 or 1, as Wilson's interval does. A share of 0 or 1 has
 // no spread at all, but a rare event may just not have come, so the rule of three is the least margin.
@@ -156,29 +176,11 @@ func shareInterval(share, margin float64, requests int) *Interval {
 	return &Interval{max(0, low), min(max(1, share), high)}
 }
 
-// loadMargin is the share by which a queueing server's figures move with the prompts that its users drew, for all
-// users and the whole window at once. Prefill work grows with up to the square of a prompt, hence the 2. It
-// counts as far as requests spend their time waiting for a first token.
-func (b *Builder) loadMargin(s *Summary, draws *resampler, order []*user) float64 {
-	if draws == nil || s.Tokens.Input == 0 || or(s.E2E.Mean, 0) == 0 {
-		return 0
-	}
-	prompt := float64(s.Tokens.Input) / float64(s.Requests.OK)
-	return 2 * draws.margin(column(order, input), column(order, completed)) / prompt * math.Sqrt(*s.TTFT.Mean / *s.E2E.Mean)
-}
-
 // percentile follows Woodruff: it finds the interval of the share of samples below the percentile, and reads
-// the values at its ends. It is null where no sample lies beyond the percentile.
-func (r *resampler) percentile(sorted samples, level float64, place []int, load float64) *Interval {
-	if (1-level)*float64(len(sorted)) < 1 {
-		return nil
-	}
+// the values at its ends.
+func (r *resampler) percentile(sorted samples, level float64, place []int) Interval {
 	m := r.margin(sorted.split(level, place))
-	value, in, shared := sorted.quantile(level), Interval{sorted.quantile(level - m), sorted.quantile(level + m)}, math.Hypot(load, sorted.sectionQuantiles(level).logs().margin())
-	if in[0] > 0 { // latencies vary by factors, so the two margins add up as logarithms
-		in = Interval{value / math.Exp(math.Hypot(math.Log(value/in[0]), shared)), value * math.Exp(math.Hypot(math.Log(in[1]/value), shared))}
-	}
-	return &in
+	return Interval{sorted.quantile(level - m), sorted.quantile(level + m)}
 }
 
 // split counts each user's sorted samples up to a percentile, and in all.

@@ -12,6 +12,8 @@ const (
 	sections = 4
 	// sectionT is the 97.5% point of Student's t for sections-1 degrees of freedom.
 	sectionT = 3.182
+	// slots divide the window more finely, to follow the load.
+	slots = 16 * sections
 )
 
 // bySection is a figure in each section, and NaN where it has none.
@@ -34,30 +36,43 @@ func (b *Builder) sectioned() bool {
 	return b.run.Settings.Duration > 0 && b.run.State == record.Complete && b.close > b.open && !math.IsInf(b.close, 1)
 }
 
-func (b *Builder) section(at float64) int8 {
+func (b *Builder) slot(at float64) int8 {
 	if !b.sectioned() {
 		return 0
 	}
-	return int8(min(max(sections*(at-b.open)/(b.close-b.open), 0), sections-1))
+	return int8(min(max(slots*(at-b.open)/(b.close-b.open), 0), slots-1))
 }
 
-// addToSections books outcomes where a request was sent, and throughput where its output arrived.
-func (b *Builder) addToSections(r *record.Request, sums *[columns]float64) {
-	from, to := b.section(r.Start+or(r.TTFT, r.E2E)/1000), b.section(r.End())
+func sectionOf(slot int8) int { return int(slot) * sections / slots }
+
+// addToSlots books outcomes where a request was sent, and throughput where its output arrived.
+func (b *Builder) addToSlots(r *record.Request, sums *[columns]float64) {
+	sent, from, to := b.slot(r.Start), b.slot(r.Start+or(r.TTFT, r.E2E)/1000), b.slot(r.End())
 	for c, v := range sums {
 		if c >= judged {
-			b.sections[b.section(r.Start)][c] += v
+			b.slots[sent][c] += v
 			continue
 		}
 		for i := from; i <= to; i++ {
-			b.sections[i][c] += v / float64(to-from+1)
+			b.slots[i][c] += v / float64(to-from+1)
 		}
 	}
+}
+
+// sumSlots adds the slots up into n parts.
+func (b *Builder) sumSlots(n int, of func(slot int8) int) [][columns]float64 {
+	parts := make([][columns]float64, n)
+	for i := range b.slots {
+		for c, v := range b.slots[i] {
+			parts[of(int8(i))][c] += v
+		}
+	}
+	return parts
 }
 
 // sectionRatios is in the units of sumRatio over all users.
 func (b *Builder) sectionRatios(top, bottom int) (v bySection) {
-	for i, sums := range b.sections {
+	for i, sums := range b.sumSlots(sections, sectionOf) {
 		if sums[one] = float64(len(b.users)) / sections; b.sectioned() && sums[bottom] > 0 {
 			v[i] = sums[top] / sums[bottom]
 		} else {
@@ -67,12 +82,17 @@ func (b *Builder) sectionRatios(top, bottom int) (v bySection) {
 	return v
 }
 
-// sectionQuantiles takes sorted samples.
-func (s samples) sectionQuantiles(level float64) (v bySection) {
-	var parts [sections]samples
+// parts divides samples by their slot, and keeps their order.
+func (s samples) parts(n int, of func(slot int8) int) []samples {
+	parts := make([]samples, n)
 	for _, one := range s {
-		parts[one.section] = append(parts[one.section], one)
+		parts[of(one.slot)] = append(parts[of(one.slot)], one)
 	}
+	return parts
+}
+
+// quantiles takes the sorted samples of each section.
+func quantiles(parts []samples, level float64) (v bySection) {
 	for i, part := range parts {
 		if v[i] = math.NaN(); len(part) > 0 {
 			v[i] = part.quantile(level)
