@@ -34,8 +34,6 @@ type Env struct {
 	// Dial and Listen replace the network in tests.
 	Listen func(address string) net.Listener
 	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
-	// NoFigures is for tests too: under the race detector, drawing takes longer than all the rest.
-	NoFigures bool
 }
 
 // app is what each command's Run gets.
@@ -43,21 +41,26 @@ type app struct {
 	Env
 	ctx     context.Context
 	secrets *secret.Set
+	// departures are stored with each run of a command that stands in for another tool.
+	departures []string
 }
 
 type commands struct {
-	Demo    demoCmd    `cmd:"" help:"See it all in a minute: a simulated sweep and its report."`
-	Run     runCmd     `cmd:"" help:"Replay traces against a server and measure it."`
-	Sweep   sweepCmd   `cmd:"" help:"Sweep TP x users x offload."`
-	Plan    planCmd    `cmd:"" help:"Predict a sweep without a GPU, and pick the cells worth measuring."`
-	Recipe  recipeCmd  `cmd:"" help:"Print the commands that start one cell's server."`
-	Guard   guardCmd   `cmd:"" hidden:""`
-	Report  reportCmd  `cmd:"" help:"Write the report of stored runs and sweeps."`
-	Compare compareCmd `cmd:"" help:"Compare two runs or sweeps, with intervals."`
-	Traces  tracesCmd  `cmd:"" help:"Look at traces."`
-	Probe   probeCmd   `cmd:"" help:"Record a server's KV cache and offload metrics beside any load."`
-	Sim     simCmd     `cmd:"" help:"Start a simulated server, to try everything without a GPU."`
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Demo       demoCmd       `cmd:"" help:"See it all in a minute: a simulated sweep and its report."`
+	Run        runCmd        `cmd:"" help:"Replay traces against a server and measure it."`
+	Sweep      sweepCmd      `cmd:"" help:"Sweep TP x users x offload."`
+	Plan       planCmd       `cmd:"" help:"Predict a sweep without a GPU, and pick the cells worth measuring."`
+	Recipe     recipeCmd     `cmd:"" help:"Print the commands that start one cell's server."`
+	Guard      guardCmd      `cmd:"" hidden:""`
+	Report     reportCmd     `cmd:"" help:"Write the report of stored runs and sweeps."`
+	Compare    compareCmd    `cmd:"" help:"Compare two runs or sweeps, with intervals."`
+	Traces     tracesCmd     `cmd:"" help:"Look at traces."`
+	Probe      probeCmd      `cmd:"" help:"Record a server's KV cache and offload metrics beside any load."`
+	Sim        simCmd        `cmd:"" help:"Start a simulated server, to try everything without a GPU."`
+	Compat     compatCmd     `cmd:"" help:"Take the place of another tool, with its flags and files."`
+	Completion completionCmd `cmd:"" help:"Print the script for completion in bash, zsh or fish."`
+	Complete   completeCmd   `cmd:"" hidden:"" passthrough:""`
+	Version    versionCmd    `cmd:"" help:"Print the version."`
 }
 
 const description = `Replays real coding-agent traces against an LLM server, to find how many agents it carries, how fast, and what KV-cache offload buys.

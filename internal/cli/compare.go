@@ -12,7 +12,7 @@ import (
 )
 
 type compareCmd struct {
-	A             string   `arg:"" help:"The run or sweep to compare against."`
+	A             string   `arg:"" help:"The run or sweep to compare against, or another tool's results."`
 	B             string   `arg:"" help:"The new one. The cells of two sweeps are matched by name."`
 	MaxRegression *share   `placeholder:"SHARE" help:"Exit with 3 if a gated figure is clearly worse by more than this, like 5%."`
 	Gate          []string `default:"throughput.output,ttft_ms.p90,tpot_ms.p90" help:"The figures that --max-regression looks at."`
@@ -52,9 +52,9 @@ func (c *compareCmd) Run(a *app) error {
 	var list []comparison
 	for _, x := range before {
 		i := slices.IndexFunc(after, func(y *report.Result) bool { return y.Cell.Name == x.Cell.Name || len(before)+len(after) == 2 })
-		if !record.IsRun(x.Dir) {
+		if !x.HasRun() {
 			continue
-		} else if i < 0 || !record.IsRun(after[i].Dir) {
+		} else if i < 0 || !after[i].HasRun() {
 			list = append(list, comparison{Name: x.Cell.Name, Failed: []string{"B has no result for this cell"}})
 			continue
 		}
@@ -84,11 +84,7 @@ func (c *compareCmd) compare(x, y *report.Result) (one comparison, err error) {
 	one.Name = x.Cell.Name
 	var runs [2]*summary.Comparable
 	for i, r := range []*report.Result{x, y} {
-		run, err := record.ReadRun(r.Dir)
-		if err != nil {
-			return one, err
-		}
-		b, err := summary.Read(r.Dir, run)
+		run, b, err := r.Read(nil)
 		if err != nil {
 			return one, err
 		}
@@ -99,9 +95,12 @@ func (c *compareCmd) compare(x, y *report.Result) (one comparison, err error) {
 	}
 	if runs[0].Workload.Fingerprint != runs[1].Workload.Fingerprint {
 		if !c.AllowUnlike {
-			return one, fmt.Errorf("%s and %s have unlike workloads: their traces, seed, timing, layout or context limit differ. Run them alike, or give --allow-unlike", x.Dir, y.Dir)
+			return one, fmt.Errorf("%s and %s have unlike workloads: their tools, traces, seed, timing, layout or context limit differ. Run them alike, or give --allow-unlike", x.Dir, y.Dir)
 		}
 		one.Notes = append(one.Notes, "The workloads differ, so a change may be theirs and not the server's.")
+	}
+	if (one.Sources[0] == record.Imported) != (one.Sources[1] == record.Imported) {
+		one.Notes = append(one.Notes, "Another tool measured one of them, with other prompts and another window.")
 	}
 	if *cmp.Or(runs[0].Users, new(0)) != *cmp.Or(runs[1].Users, new(0)) {
 		one.Notes = append(one.Notes, "The runs have different counts of users.")

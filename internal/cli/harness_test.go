@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -67,7 +68,13 @@ type outcome struct {
 
 func (l *lab) reprise(args ...string) *outcome {
 	var stdout, stderr bytes.Buffer
-	code := Main(l.ctx, args, Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen, NoFigures: !l.figures})
+	// Under the race detector, drawing takes longer than all the rest.
+	for _, command := range [][]string{{"run"}, {"report"}, {"plan"}, {"sweep", "run"}} {
+		if n := len(command); !l.figures && len(args) >= n && slices.Equal(args[:n], command) {
+			args = slices.Concat(command, []string{"--no-figures"}, args[n:])
+		}
+	}
+	code := Main(l.ctx, args, Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen})
 	return &outcome{lab: l, code: code, stdout: stdout.String(), stderr: stderr.String()}
 }
 

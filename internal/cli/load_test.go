@@ -285,7 +285,7 @@ func TestMooncakeArrivesAtItsTimes(t *testing.T) {
 		row := `{"timestamp":%d,"input_length":1000,"output_length":1,"hash_ids":[0,%d]}` + "\n"
 		o := l.run(fmt.Sprintf(row+row+row, 5000, 1, 9000, 2, 6000, 3), "--time-scale", "0.5").exits(0, "open loop")
 		l.equal("starts", fmt.Sprint(o.records[0].Start, o.records[1].Start, o.records[2].Start), "0 0.5 2")
-		l.equal("ideal, cached, users", fmt.Sprint(o.Tokens.IdealCached, *o.Tokens.Cached >= 1024, o.Users), "1024 true <nil>")
+		l.equal("ideal, cached, users", fmt.Sprint(*o.Tokens.IdealCached, *o.Tokens.Cached >= 1024, o.Users), "1024 true <nil>")
 	})
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -29,7 +28,7 @@ type planCmd struct {
 	NeedUsers int       `placeholder:"N" help:"Say how much offload so many users need (default: the sweep's most)."`
 	HitRate   *share    `placeholder:"SHARE" help:"The hit rate that they need (default: 5 points below the traces' ideal)."`
 	MaxDRAM   gibibytes `name:"max-dram" default:"2048" placeholder:"GiB" help:"The most host memory to propose before a disk tier (default: 2048)."`
-	priceFlag
+	reportFlags
 	sweepFlags
 }
 
@@ -99,7 +98,7 @@ func (c *planCmd) Run(a *app, k *kong.Context) error {
 	if err := c.predict(s, answer); err != nil {
 		return err
 	}
-	results, err := a.report([]string{c.Out}, c.Out, c.priceFlag)
+	results, err := a.report([]string{c.Out}, c.Out, c.reportFlags)
 	if err != nil {
 		return err
 	}
@@ -157,7 +156,11 @@ func predictCell(dir sweep.Dir, c *sweep.Cell, base plan.Cell) error {
 		if err := dir.Begin(&step); err != nil {
 			return false, err
 		}
-		return result.Summary().SLO.Met, errors.Join(result.Write(dir.Of(&step)), dir.Set(&step, state))
+		s, err := plan.Write(result, dir.Of(&step))
+		if err != nil {
+			return false, err
+		}
+		return s.SLO.Met, dir.Set(&step, state)
 	}
 	if c.Users > 0 {
 		_, err := one(c.Users)

@@ -12,7 +12,6 @@ import (
 	"reprise/internal/replay"
 	"reprise/internal/report"
 	"reprise/internal/secret"
-	"reprise/internal/summary"
 )
 
 // replayFlags are those of `reprise run` that a sweep file may set too.
@@ -31,7 +30,7 @@ type replayFlags struct {
 
 // job checks the flags. It lacks the model, the directory and the traces, which take longer.
 func (f *replayFlags) job(a *app, urls []string, users int) (*replay.Job, error) {
-	job := &replay.Job{Salt: cmp.Or(f.Salt, strings.ToLower(rand.Text()[:16])), DumpBodies: f.DumpBodies, Version: version()}
+	job := &replay.Job{Salt: cmp.Or(f.Salt, strings.ToLower(rand.Text()[:16])), DumpBodies: f.DumpBodies, Version: version(), Departures: a.departures}
 	opts, err := f.options(a)
 	if err != nil {
 		return nil, err
@@ -88,9 +87,9 @@ func (f *replayFlags) pages(opts openai.Options, servers []openai.Options) ([]op
 	return servers, nil
 }
 
-// replay runs a job with its progress on standard error, and stores its summary.
+// replay runs a job with its progress on standard error.
 // A run that is one of many has a heading, and no introduction.
-func (a *app) replay(ctx context.Context, job *replay.Job, heading string) (*summary.Summary, error) {
+func (a *app) replay(ctx context.Context, job *replay.Job, heading string) error {
 	line := newStatusLine(a.Stderr)
 	users := 0
 	if heading != "" {
@@ -109,12 +108,6 @@ func (a *app) replay(ctx context.Context, job *replay.Job, heading string) (*sum
 	}
 	job.Progress = func(s replay.Status) { line.show(heading + progressText(s, users)) }
 	_, err := replay.Run(ctx, job)
-	if line.clear(); err != nil {
-		return nil, err
-	}
-	s, err := summary.Of(job.Out)
-	if err != nil {
-		return nil, err
-	}
-	return s, s.Write(job.Out)
+	line.clear()
+	return err
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-
 	"path/filepath"
 	"strconv"
 	"time"
@@ -11,7 +10,6 @@ import (
 
 	"reprise/internal/record"
 	"reprise/internal/report"
-	"reprise/internal/summary"
 	"reprise/internal/sweep"
 )
 
@@ -20,8 +18,9 @@ type runCmd struct {
 	Model string   `group:"Server" placeholder:"NAME" help:"Model to ask for (default: the server's)."`
 	Users string   `group:"Workload" default:"1" help:"Agent sessions that are live at once, thinking ones included; or auto, to search for the most that meet the SLO."`
 	replayFlags
-	Out  string `group:"Output" placeholder:"DIR" help:"Run directory, which must not hold a run (default: runs/DATE-TIME)."`
-	JSON bool   `group:"Output" name:"json" help:"Print summary.json in place of the table."`
+	Out         string `group:"Output" placeholder:"DIR" help:"Run directory, which must not hold a run (default: runs/DATE-TIME)."`
+	JSON        bool   `group:"Output" name:"json" help:"Print summary.json in place of the table."`
+	reportFlags `group:"Output"`
 }
 
 func (*runCmd) Help() string {
@@ -58,26 +57,23 @@ func (c *runCmd) Run(a *app, k *kong.Context) error {
 	if job.Corpus, err = a.loadWorkload(&job.Settings, c.readFlags); err != nil {
 		return err
 	}
-	s, err := a.replay(a.ctx, job, "")
-	if err != nil {
+	if err := a.replay(a.ctx, job, ""); err != nil {
 		return err
 	}
-	return a.conclude(s, c.Out, c.JSON)
+	return c.conclude(a)
 }
 
-// conclude writes a run's report and shows its result.
-func (a *app) conclude(s *summary.Summary, dir string, asJSON bool) error {
-	results, err := report.Load([]string{dir})
-	if err == nil {
-		err = report.New(results, report.Options{Version: version(), NoFigures: a.NoFigures}).Write(dir)
-	}
+// conclude writes the run's report and shows its result.
+func (c *runCmd) conclude(a *app) error {
+	page, _, err := writeReport([]string{c.Out}, c.Out, c.reportFlags)
 	if err != nil {
 		return err
 	}
-	if asJSON {
+	s := page.Results[0].Summary
+	if c.JSON {
 		err = a.printJSON(s)
 	} else {
-		err = report.Table(a.Stdout, s, dir)
+		err = report.Table(a.Stdout, s, c.Out)
 	}
 	if err == nil && a.ctx.Err() != nil {
 		return exit(exitInterrupted)
@@ -92,7 +88,7 @@ func (c *runCmd) search(a *app, k *kong.Context) error {
 	if c.Duration == 0 || len(c.Traces) == 0 || c.JSON {
 		return badInputf("--users auto needs --traces and --duration, the length of each step, and cannot print --json")
 	}
-	cmd := &sweepRunCmd{Out: c.Out, Executor: "local"}
+	cmd := &sweepRunCmd{Out: c.Out, Executor: "local", reportFlags: c.reportFlags}
 	sw, cells, err := cmd.expand(a, k)
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ type sweepRunCmd struct {
 	DryRun      bool   `xor:"mode" help:"Print each cell's commands and the GPU-hours, and run nothing."`
 	Smoke       bool   `xor:"mode" help:"Start each distinct server once, and show which tier answers a prompt that was pushed out of the GPU pool."`
 	ReuseServer bool   `help:"Let cells that differ only in users share a server."`
-	priceFlag
+	reportFlags
 
 	Parallel    int      `group:"Slurm" placeholder:"N" help:"At most so many cells at once."`
 	Sbatch      []string `group:"Slurm" sep:"none" placeholder:"ARG" help:"Add an argument to sbatch, like --sbatch=--partition=gpu. Repeatable."`
@@ -127,7 +127,7 @@ func (c *sweepRunCmd) execute(s *sweeper, sw *sweep.Sweep, cells []*sweep.Cell) 
 	if err != nil && !errors.Is(err, context.Canceled) {
 		return err
 	}
-	_, reportErr := s.report([]string{c.Out}, c.Out, c.priceFlag)
+	_, reportErr := s.report([]string{c.Out}, c.Out, c.reportFlags)
 	if err = cmp.Or(err, reportErr); err == nil && len(s.Dir.Missing(cells)) > 0 {
 		s.say("%d of %d cells have no valid result; the same command runs only those", len(s.Dir.Missing(cells)), len(cells))
 		return exit(exitInvalid)

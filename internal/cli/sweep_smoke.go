@@ -75,7 +75,7 @@ func (s *sweeper) smokeOne(ctx context.Context, c *sweep.Cell, target local.Targ
 	set.Users, set.Duration, set.Warmup, set.MaxContext, set.Shrink = 1, 0, 0, 0, 1
 	set.Timing, set.MaxDelay, set.TimeScale, set.Layout = record.TimingRecorded, 0.05, 1, record.LayoutFlat
 	job.Corpus, job.Cell = sweep.SmokeTrace(pool, server.ContextLimit), &c.Cell
-	result, err := s.app.replay(ctx, job, "smoke ")
+	result, err := s.measure(ctx, job, "smoke ")
 	if err != nil {
 		return "", false, err
 	}

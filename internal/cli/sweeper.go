@@ -125,7 +125,19 @@ func (s *sweeper) replay(ctx context.Context, c *sweep.Cell, target local.Target
 		return nil, err
 	}
 	job.Corpus, job.Cell = l.corpus, &c.Cell
-	return s.app.replay(ctx, job, s.heading)
+	return s.measure(ctx, job, s.heading)
+}
+
+// measure replays a job and stores its summary.
+func (s *sweeper) measure(ctx context.Context, job *replay.Job, heading string) (*summary.Summary, error) {
+	if err := s.app.replay(ctx, job, heading); err != nil {
+		return nil, err
+	}
+	result, err := summary.Of(job.Out)
+	if err != nil {
+		return nil, err
+	}
+	return result, result.Write(job.Out)
 }
 
 func (s *sweeper) ended(c *sweep.Cell, state record.CellState, result *summary.Summary) {

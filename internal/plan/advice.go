@@ -30,7 +30,7 @@ func Limits(c Cell) (slo, cliff capacity.Result) {
 	search := func(holds func(*summary.Summary) bool) capacity.Result {
 		result, _ := capacity.Search(c.Settings.MaxUsers, func(users int) (bool, error) { // a prediction cannot fail
 			if seen[users] == nil {
-				seen[users] = Predict(c.With(users)).Summary()
+				seen[users] = summary.Gather(Predict(c.With(users))).Summary()
 			}
 			return holds(seen[users]), nil
 		})
@@ -64,7 +64,7 @@ func FindNeed(c Cell, d spec.Deployment, cal *Calibration, hitRate, mostHost flo
 			return false
 		}
 		c.Server = server
-		s := Predict(c).Summary()
+		s := summary.Gather(Predict(c)).Summary()
 		ok := s.Cache.HitRate != nil && *s.Cache.HitRate >= hitRate
 		if ok {
 			need.Possible, need.HostGiB, need.DiskGiB, need.SLOMet = true, d.HostGiB, d.DiskGiB, s.SLO.Met

@@ -80,7 +80,7 @@ func Calibrate(runs []Measurement) (*Calibration, error) {
 		for i, cell := range cells {
 			cell.Server = new(*cell.Server)
 			cell.Server.Cost = scaled(cell.Server.Cost, c.Factors)
-			sum += distance(Predict(cell).Summary(), runs[i].Summary) / float64(len(cells))
+			sum += distance(summary.Gather(Predict(cell)).Summary(), runs[i].Summary) / float64(len(cells))
 		}
 		return sum
 	}

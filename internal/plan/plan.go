@@ -41,15 +41,8 @@ type predictor struct {
 	sampler
 }
 
-// Result is a predicted run.
-type Result struct {
-	Run      record.Run
-	Requests []record.Request
-	Samples  []record.Sample
-}
-
 // Predict runs a cell. The same cell always gives the same result.
-func Predict(c Cell) *Result {
+func Predict(c Cell) *record.Stored {
 	p := &predictor{Cell: c, schedule: schedule.New(c.Workload, 1), engine: engine.New(c.Server.Config)}
 	end := p.loop()
 	opens, closes := p.schedule.Window()
@@ -63,7 +56,7 @@ func Predict(c Cell) *Result {
 			p.sample(end, record.MarkClose)
 		}
 	}
-	return &Result{p.run, p.requests, p.samples}
+	return &record.Stored{Run: p.run, Requests: p.requests, Samples: p.samples}
 }
 
 func (p *predictor) loop() (end float64) {

@@ -52,7 +52,7 @@ func TestRealTracesFallOffACliffThatOnlyALargeTierMoves(t *testing.T) {
 	type point struct{ hit, output float64 }
 	curve := func(name string, edit func(*spec.Deployment)) (points []point) {
 		for _, users := range []int{8, 24, 64, 256} {
-			s := Predict(realCell(t, users, edit)).Summary()
+			s := summary.Gather(Predict(realCell(t, users, edit))).Summary()
 			if !s.Verdict.Valid {
 				t.Fatal(s.Verdict)
 			}
@@ -97,7 +97,7 @@ func TestIntervalsHoldTheMeanOfAllSeeds(t *testing.T) {
 		for seed := range uint64(100) {
 			cell.Settings.Seed = first + seed
 			cell.Workload, _ = schedule.NewWorkload(weka.Corpus, cell.Settings, cell.Server.MaxContext)
-			s := Predict(cell).gather().Comparable()
+			s := summary.Gather(Predict(cell)).Comparable()
 			if previous != nil {
 				changes, _ := summary.Compare(previous, s)
 				for _, change := range changes {
@@ -137,7 +137,7 @@ func BenchmarkCell256(b *testing.B) {
 		cell := realCell(b, 256, func(d *spec.Deployment) { d.HostGiB = gib })
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				Predict(cell).Summary()
+				summary.Gather(Predict(cell)).Summary()
 			}
 		})
 	}

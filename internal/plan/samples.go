@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"reprise/internal/record"
-	"reprise/internal/summary"
 )
 
 // maxSamples keeps a long run's timeline small, and the engine's jumps long.
@@ -66,18 +65,4 @@ func (p *predictor) sample(now float64, mark string) {
 		}
 	}
 	p.samples = append(p.samples, s)
-}
-
-// Summary is what `reprise report` would make of the result.
-func (r *Result) Summary() *summary.Summary { return r.gather().Summary() }
-
-func (r *Result) gather() *summary.Builder {
-	b := summary.NewBuilder(&r.Run)
-	for i := range r.Requests {
-		b.Add(&r.Requests[i])
-	}
-	for i := range r.Samples {
-		b.AddSample(&r.Samples[i])
-	}
-	return b
 }

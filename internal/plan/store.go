@@ -4,15 +4,16 @@ import (
 	"errors"
 
 	"reprise/internal/record"
+	"reprise/internal/summary"
 )
 
-// Write stores the result as an ordinary run directory.
-func (r *Result) Write(dir string) error {
+// Write stores a prediction as an ordinary run directory, and returns its summary.
+func Write(r *record.Stored, dir string) (*summary.Summary, error) {
 	running := r.Run
 	running.State = record.Running
 	w, err := record.Create(dir, &running)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, request := range r.Requests {
 		w.Requests.Add(request)
@@ -20,5 +21,6 @@ func (r *Result) Write(dir string) error {
 	for _, sample := range r.Samples {
 		w.Samples.Add(sample)
 	}
-	return errors.Join(w.Close(&r.Run), r.Summary().Write(dir))
+	s := summary.Gather(r).Summary()
+	return s, errors.Join(w.Close(&r.Run), s.Write(dir))
 }

@@ -67,13 +67,16 @@ func WriteJSON(path string, value any) error {
 }
 
 // ReadJSON reads a small JSON file into value.
-func ReadJSON(path string, value any) error {
-	text, err := textfile.ReadAll(path, maxRunBytes)
+func ReadJSON(path string, value any) error { return ReadLargeJSON(path, maxRunBytes, value) }
+
+// ReadLargeJSON is ReadJSON with a limit of the caller's, in bytes.
+func ReadLargeJSON(path string, limit int, value any) error {
+	text, err := textfile.ReadAll(path, int64(limit))
 	if err != nil {
 		return err
 	}
-	if len(text) > maxRunBytes {
-		return fmt.Errorf("%s: over %d MiB, the limit; reprise did not write this", path, maxRunBytes>>20)
+	if len(text) > limit {
+		return fmt.Errorf("%s: over %d MiB, the limit; this cannot be a run's file", path, limit>>20)
 	}
 	if err := json.Unmarshal(text, value); err != nil {
 		return damaged(path, 1, text, err)
@@ -109,7 +112,7 @@ func readVersioned(path string, value any) error {
 
 // ReadRequests visits each record of a run. The record is reused between calls.
 func ReadRequests(dir string, visit func(*Request)) (torn bool, err error) {
-	return readLines(filepath.Join(dir, RequestsFile), func(r *Request) error {
+	return ReadLines(filepath.Join(dir, RequestsFile), maxLineBytes, func(r *Request) error {
 		switch {
 		case r.Outcome != OK && r.Outcome != Failed && r.Outcome != Cancelled:
 			return errors.New("outcome: must be ok, failed or cancelled")
@@ -121,19 +124,19 @@ func ReadRequests(dir string, visit func(*Request)) (torn bool, err error) {
 	})
 }
 
-// readLines reads JSON Lines. A kill can tear the last line, which is dropped; damage elsewhere is an error.
-func readLines[T any](path string, visit func(*T) error) (torn bool, err error) {
+// ReadLines reads JSON Lines of up to limit bytes. A kill can tear the last line, which is dropped; damage elsewhere is an error.
+func ReadLines[T any](path string, limit int, visit func(*T) error) (torn bool, err error) {
 	f, err := textfile.Open(path)
 	if err != nil {
 		return false, err
 	}
 	defer f.Close()
-	lines := bufio.NewReaderSize(f, maxLineBytes)
+	lines := bufio.NewReaderSize(f, limit)
 	var value, zero T
 	for number := 1; ; number++ {
 		line, readErr := lines.ReadSlice('\n')
 		if readErr == bufio.ErrBufferFull {
-			return false, fmt.Errorf("%s: line %d: over %d MiB, the limit; remove this line", path, number, maxLineBytes>>20)
+			return false, fmt.Errorf("%s: line %d: over %d MiB, the limit; remove this line", path, number, limit>>20)
 		} else if readErr != nil && readErr != io.EOF {
 			return false, fmt.Errorf("%s: line %d: %w", path, number, readErr)
 		}
@@ -163,7 +166,7 @@ func damaged(path string, line int, text []byte, err error) error {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		offset, what = e.ByteOffset, fmt.Sprintf("invalid JSON: %v", e.Err)
 	} else if e, ok := errors.AsType[*json.SemanticError](err); ok {
-		offset, what = e.ByteOffset, e.JSONPointer.LastToken()+": not the kind of value that reprise wrote"
+		offset, what = e.ByteOffset, e.JSONPointer.LastToken()+": not the kind of value that belongs here"
 	}
 	line += bytes.Count(text[:min(int(offset), len(text))], []byte{'\n'})
 	return fmt.Errorf("%s: line %d: %s; restore the file or mend this line", path, line, what)

@@ -32,24 +32,33 @@ const (
 
 // Run is the content of run.json.
 type Run struct {
-	Schema   int               `json:"schema"`
-	Version  string            `json:"version"`
-	Source   Source            `json:"source"`
-	State    State             `json:"state"`
-	Reason   string            `json:"reason,omitzero"` // why it was aborted
-	Started  time.Time         `json:"started,omitzero"`
-	Labels   map[string]string `json:"labels"`
-	Cell     *Cell             `json:"cell,omitzero"`
-	Salt     string            `json:"salt"`
-	Settings Settings          `json:"settings"`
-	Workload Workload          `json:"workload"`
-	Server   Server            `json:"server"`
-	Window   Window            `json:"window"`
-	Elapsed  float64           `json:"elapsed_s"`
+	Schema  int               `json:"schema"`
+	Version string            `json:"version"`
+	Source  Source            `json:"source"`
+	State   State             `json:"state"`
+	Reason  string            `json:"reason,omitzero"` // why it was aborted
+	Started time.Time         `json:"started,omitzero"`
+	Labels  map[string]string `json:"labels"`
+	Cell    *Cell             `json:"cell,omitzero"`
+	// Departures say how the run differs from another tool's of the same settings, or an imported one from ours.
+	Departures []string `json:"departures,omitempty"`
+	Salt       string   `json:"salt"`
+	Settings   Settings `json:"settings"`
+	Workload   Workload `json:"workload"`
+	Server     Server   `json:"server"`
+	Window     Window   `json:"window"`
+	Elapsed    float64  `json:"elapsed_s"`
 	// Skipped counts the requests that plays passed over in the measure phase.
 	Skipped      int      `json:"skipped"`
 	PeakInFlight int      `json:"peak_in_flight"`
 	CPUSeconds   *float64 `json:"client_cpu_s"`
+}
+
+// Stored is a whole run in memory.
+type Stored struct {
+	Run      Run
+	Requests []Request
+	Samples  []Sample
 }
 
 // Window is the measured part of a run. An end that is not known yet is null.

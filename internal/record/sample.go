@@ -42,6 +42,9 @@ const (
 	PromptHost     Field = "prompt_tokens_host"
 	PromptDisk     Field = "prompt_tokens_disk"
 	Generated      Field = "generated_tokens"
+	Finished       Field = "finished_requests"
+	Prefills       Field = "prefills"
+	PrefillTokens  Field = "prefill_tokens_computed" // booked as a request ends
 	StoreBytes     Field = "offload_store_bytes"
 	StoreSeconds   Field = "offload_store_s"
 	LoadBytes      Field = "offload_load_bytes"
@@ -58,7 +61,8 @@ var (
 	Gauges = []Field{KVUsage, KVUsageMax, HostUsage, HostUsedBytes, DiskUsedBytes, GPUCapacity, HostCapacity, HostBytes, BlockSize,
 		PrefixCaching, RunningCount, WaitingCount, LoadingCount, SwappedCount, GPUPower, GPUUtilization, GPUMemory}
 	Counters = []Field{Preemptions, PromptTokens, LookedUp, PromptComputed, PromptGPU, PromptOffload, PromptHost, PromptDisk, Generated,
-		StoreBytes, StoreSeconds, LoadBytes, LoadSeconds, DiskWriteBytes, DiskWriteTime, DiskReadBytes, DiskReadTime, SimBehind}
+		StoreBytes, StoreSeconds, LoadBytes, LoadSeconds, DiskWriteBytes, DiskWriteTime, DiskReadBytes, DiskReadTime, SimBehind,
+		Finished, Prefills, PrefillTokens}
 )
 
 // Values holds the fields that a server has. One that it lacks is absent, never 0.
@@ -94,7 +98,7 @@ type Sample struct {
 
 // ReadSamples visits each scrape of a run, which may have none.
 func ReadSamples(dir string, visit func(*Sample)) error {
-	_, err := readLines(filepath.Join(dir, ServerFile), func(s *Sample) error { visit(s); return nil })
+	_, err := ReadLines(filepath.Join(dir, ServerFile), maxLineBytes, func(s *Sample) error { visit(s); return nil })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

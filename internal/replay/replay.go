@@ -43,6 +43,7 @@ type Job struct {
 	Labels     map[string]string
 	Cell       *record.Cell
 	Version    string
+	Departures []string
 
 	// Ready is called once before the load starts, Note with remarks, and Progress every second.
 	Ready    func(*record.Run)
@@ -115,7 +116,7 @@ func (r *runner) prepare(ctx context.Context) error {
 
 	r.run = record.Run{
 		Schema: record.Schema, Version: r.job.Version, Source: record.Measured, State: record.Running,
-		Labels: r.job.Labels, Cell: r.job.Cell, Salt: r.job.Salt, Settings: *set, Workload: r.workload.Workload, Server: server,
+		Labels: r.job.Labels, Cell: r.job.Cell, Departures: r.job.Departures, Salt: r.job.Salt, Settings: *set, Workload: r.workload.Workload, Server: server,
 	}
 	if server.Engine == openai.SimulatorOwner {
 		r.run.Source = record.Simulated

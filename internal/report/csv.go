@@ -9,6 +9,7 @@ import (
 
 	"reprise/internal/record"
 	"reprise/internal/summary"
+	"reprise/internal/textfile"
 )
 
 // column is one of summary.csv. Its value is a string, an int, or a *float64 that may be null.
@@ -120,14 +121,6 @@ func end(in *summary.Interval, i int) *float64 {
 	return &in[i]
 }
 
-// CellText keeps text from being run as a formula by a spreadsheet.
-func CellText(text string) string {
-	if text = plain(text); strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
-		return "'" + text
-	}
-	return text
-}
-
 // CSV writes a row for each result. What is unknown is empty.
 func CSV(out io.Writer, results []*Result) error {
 	rows := make([][]string, 1+len(results))
@@ -137,7 +130,7 @@ func CSV(out io.Writer, results []*Result) error {
 			cell := ""
 			switch v := c.of(r).(type) {
 			case string:
-				cell = CellText(v)
+				cell = textfile.SheetText(v)
 			case int:
 				if v > 0 {
 					cell = strconv.Itoa(v)

@@ -194,7 +194,7 @@ func (r *Report) writeFigure(base, title string, panels []*plot.Plot) error {
 	paint := func(c draw.Canvas) {
 		text := func(size, x, y vg.Length, words string) {
 			style := draw.TextStyle{Color: color.Gray{Y: 30}, Font: font.From(sans, size), Handler: plot.DefaultTextHandler, YAlign: draw.YCenter}
-			c.FillText(style, vg.Point{X: x, Y: y}, plain(words))
+			c.FillText(style, vg.Point{X: x, Y: y}, textfile.Plain(words))
 		}
 		c.FillPolygon(color.White, []vg.Point{{}, {X: width}, {X: width, Y: height}, {Y: height}})
 		text(14, 14, height-16, title)

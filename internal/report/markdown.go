@@ -7,13 +7,14 @@ import (
 	"text/tabwriter"
 
 	"reprise/internal/summary"
+	"reprise/internal/textfile"
 )
 
 // markdownText leaves no markup, link or HTML to text from users or servers.
 var markdownText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `\`, `\\`, "|", `\|`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "$", `\$`, "~", `\~`)
 
 func escaped(text string) string {
-	words := strings.Fields(markdownText.Replace(plain(text)))
+	words := strings.Fields(markdownText.Replace(textfile.Plain(text)))
 	for i, word := range words { // inside a word, as in a cell's name, _ is no markup
 		if strings.Trim(word, "_") != word {
 			words[i] = strings.ReplaceAll(word, "_", `\_`)
@@ -70,7 +71,7 @@ func (r *Report) markdown(out io.Writer) error {
 // Text writes the answer for a terminal.
 func (r *Report) Text(out io.Writer) error {
 	for _, sentence := range r.Words() {
-		fmt.Fprintf(out, "\n%s\n", wrap(plain(sentence), 100, ""))
+		fmt.Fprintf(out, "\n%s\n", wrap(textfile.Plain(sentence), 100, ""))
 	}
 	fmt.Fprintln(out)
 	if rows := r.ErrorTable(); rows != nil {
@@ -85,7 +86,7 @@ func Columns(out io.Writer, rows [][]string) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i := range row {
-			row[i] = plain(row[i])
+			row[i] = textfile.Plain(row[i])
 		}
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}

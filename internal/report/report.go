@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -190,10 +191,22 @@ func findingCodes(s *summary.Summary) string {
 // PageFile is the report itself.
 const PageFile = "report.html"
 
+const tableFile = "summary.csv"
+
+// CheckOut refuses a directory whose summary.csv is not ours. InferenceX writes one too.
+func CheckOut(dir string) error {
+	path := filepath.Join(dir, tableFile)
+	head, err := textfile.ReadAll(path, 4096)
+	if err == nil && !bytes.Contains(head, []byte("ideal_hit_rate")) {
+		return fmt.Errorf("%s is another tool's, and would be lost; name another directory with --out", path)
+	}
+	return nil
+}
+
 // Write puts the page, the tables and the figures into dir.
 func (r *Report) Write(dir string) error {
 	return errors.Join(
-		textfile.Write(filepath.Join(dir, "summary.csv"), func(w io.Writer) error { return CSV(w, r.Results) }),
+		textfile.Write(filepath.Join(dir, tableFile), func(w io.Writer) error { return CSV(w, r.Results) }),
 		textfile.Write(filepath.Join(dir, "summary.md"), r.markdown),
 		textfile.Write(filepath.Join(dir, PageFile), r.page),
 		r.writeFigures(filepath.Join(dir, "figures")),

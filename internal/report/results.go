@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"reprise/internal/compat"
 	"reprise/internal/record"
 	"reprise/internal/summary"
 )
@@ -29,12 +30,44 @@ type Result struct {
 	Run     *record.Run
 	Summary *summary.Summary
 	detail  *detail
+	// foreign says that Dir is another tool's, which is only read.
+	foreign bool
 	// fingerprint tells apart servers that differ in what a cell does not show, such as `args`.
 	fingerprint string
 }
 
 // Usable reports whether its figures may be compared.
 func (r *Result) Usable() bool { return r.Status == record.Done }
+
+// HasRun reports whether there are records to read.
+func (r *Result) HasRun() bool {
+	_, err := os.Stat(filepath.Join(r.Dir, record.RunFile))
+	return r.foreign || err == nil
+}
+
+// Read passes the records to a new builder, and to the sink that other returns unless it is nil.
+func (r *Result) Read(other func(*record.Run) summary.Sink) (*record.Run, *summary.Builder, error) {
+	others := func(run *record.Run) []summary.Sink {
+		if other == nil {
+			return nil
+		}
+		return []summary.Sink{other(run)}
+	}
+	if r.foreign {
+		stored, err := compat.Import(r.Dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		run := stored.Run // a copy, so that the records can go
+		return &run, summary.Gather(stored, others(&run)...), nil
+	}
+	run, err := record.ReadRun(r.Dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	b, err := summary.Read(r.Dir, run, others(run)...)
+	return run, b, err
+}
 
 // Find lists the runs and cells under the paths, with only what their state files say.
 func Find(paths []string) (results []*Result, err error) {
@@ -73,7 +106,7 @@ func Find(paths []string) (results []*Result, err error) {
 		if err != nil {
 			return nil, err
 		} else if len(results)+len(listed) == before {
-			return nil, fmt.Errorf("%s holds no %s or %s; give the --out of a run or a sweep", path, record.RunFile, record.SweepFile)
+			return nil, fmt.Errorf("%s holds no %s or %s; give the --out of a run or a sweep, or a result folder of kv-cache-tester or AIPerf", path, record.RunFile, record.SweepFile)
 		}
 	}
 	// Jobs that each ran one cell all list every cell.
@@ -102,7 +135,9 @@ func stateOf(dir string) *Result {
 	state, err := record.ReadCell(dir)
 	r := &Result{Dir: dir, Cell: state.Cell, Source: state.Source, Status: state.Status, Error: cmp.Or(state.Error, state.Answer), fingerprint: state.Fingerprint}
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(filepath.Join(dir, record.RunFile)); err != nil {
+		if r.foreign = compat.CanImport(dir); r.foreign {
+			r.Source, r.Cell.Name = record.Imported, compat.Name(dir)
+		} else if !r.HasRun() {
 			return nil
 		}
 		r.Status = record.Done
@@ -122,7 +157,7 @@ func Load(paths []string) ([]*Result, error) {
 	}
 	// A search that ended has its steps to show.
 	results = slices.DeleteFunc(results, func(r *Result) bool {
-		return r.Cell.Users == 0 && r.Cell.Offload.Label != "" && r.Usable() && !record.IsRun(r.Dir)
+		return r.Cell.Users == 0 && r.Cell.Offload.Label != "" && r.Usable() && !r.HasRun()
 	})
 	var group errgroup.Group
 	group.SetLimit(min(8, runtime.GOMAXPROCS(0)))
@@ -147,18 +182,13 @@ func offloadOrder(o record.Offload) float64 {
 }
 
 func (r *Result) load() {
-	if _, err := os.Stat(filepath.Join(r.Dir, record.RunFile)); err != nil {
+	if !r.HasRun() {
 		if r.Usable() {
 			r.Status, r.Error = record.Broken, "its run is missing"
 		}
 		return
 	}
-	var b *summary.Builder
-	run, err := record.ReadRun(r.Dir)
-	if err == nil {
-		r.detail = newDetail(run)
-		b, err = summary.Read(r.Dir, run, r.detail)
-	}
+	run, b, err := r.Read(func(run *record.Run) summary.Sink { r.detail = newDetail(run); return r.detail })
 	if err != nil {
 		r.Status, r.Error = record.Broken, err.Error()
 		return

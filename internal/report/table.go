@@ -8,6 +8,7 @@ import (
 
 	"reprise/internal/record"
 	"reprise/internal/summary"
+	"reprise/internal/textfile"
 )
 
 // Intro says what a run is about to do.
@@ -46,7 +47,7 @@ type page struct{ strings.Builder }
 
 func (p *page) row(heading, format string, args ...any) {
 	const margin = "            "
-	fmt.Fprintf(p, "%-*s%s\n", len(margin), heading, wrap(plain(fmt.Sprintf(format, args...)), 88, margin))
+	fmt.Fprintf(p, "%-*s%s\n", len(margin), heading, wrap(textfile.Plain(fmt.Sprintf(format, args...)), 88, margin))
 }
 
 // Table writes a run's result to be taken in at a glance.
@@ -59,6 +60,8 @@ func Table(w io.Writer, s *summary.Summary, dir string) error {
 	load := "open loop"
 	if s.Users != nil {
 		load = Plural(*s.Users, "user")
+	} else if s.Source == record.Imported {
+		load = "no one count of users"
 	}
 	p.row("Run", "%s, %s, %s window", s.Model, load, Clock(s.Window))
 	p.row("Verdict", "%s", verdictText(s))
@@ -78,7 +81,7 @@ func Table(w io.Writer, s *summary.Summary, dir string) error {
 		}
 		p.row(heading, "%s [%s]", f.Message, f.Code)
 	}
-	fmt.Fprintf(&p, "\n%-12s%s\n", "Files", plain(dir))
+	fmt.Fprintf(&p, "\n%-12s%s\n", "Files", textfile.Plain(dir))
 	_, err := io.WriteString(w, p.String())
 	return err
 }
@@ -182,7 +185,9 @@ func (p *page) details(s *summary.Summary) {
 // workloadText says what a user stands for.
 func workloadText(w *summary.Workload) string {
 	text := "no gaps"
-	if w.Timing == record.TimingArrivals {
+	if w.Timing == "" {
+		text = "the other tool's gaps"
+	} else if w.Timing == record.TimingArrivals {
 		text = "recorded arrival times"
 	} else if w.Timing != record.TimingNone && w.MaxDelay != nil {
 		text = fmt.Sprintf("gaps capped at %g s", *w.MaxDelay)
@@ -193,7 +198,9 @@ func workloadText(w *summary.Workload) string {
 	if w.Shrink > 1 {
 		text += fmt.Sprintf(", lengths divided by %d", w.Shrink)
 	}
-	text += ", " + show(w.SkippedShare, Percent) + " of requests too long"
+	if w.SkippedShare != nil {
+		text += ", " + Percent(*w.SkippedShare) + " of requests too long"
+	}
 	if w.ActiveShare != nil {
 		text += ", a user is active " + Percent(*w.ActiveShare) + " of the time"
 	}

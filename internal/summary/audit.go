@@ -76,7 +76,7 @@ func (b *Builder) blockSize(server *Server) int {
 }
 
 func (b *Builder) audit(s *Summary) *Audit {
-	if s.Cache.HitRate == nil || s.Tokens.Input == 0 {
+	if s.Cache.HitRate == nil || s.Cache.IdealHitRate == nil {
 		return nil
 	}
 	a := &Audit{Basis: "requests", Input: s.Tokens.Input, BlockSize: b.blockSize(s.Server)}

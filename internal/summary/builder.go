@@ -85,6 +85,9 @@ func (b *Builder) user(id int) (*user, int32) {
 	return b.users[i], i
 }
 
+// imported runs have no due times, planned lengths or ideals, so nothing is derived from those.
+func (b *Builder) imported() bool { return b.run.Source == record.Imported }
+
 func (b *Builder) inWindow(at float64) bool {
 	const rounding = 2e-6
 	return b.open <= at && at <= b.close+rounding
@@ -190,7 +193,9 @@ func (b *Builder) addOutcome(r *record.Request, sums *[columns]float64) {
 }
 
 func (b *Builder) addLatency(r *record.Request, user int32) {
-	b.lag = append(b.lag, sample{value: record.Millis(r.Start - r.Due)})
+	if !b.imported() {
+		b.lag = append(b.lag, sample{value: record.Millis(r.Start - r.Due)})
+	}
 	if r.Outcome == record.Failed {
 		return
 	}
@@ -228,8 +233,10 @@ func (b *Builder) Summary() *Summary {
 			total[i] += v
 		}
 	}
-	s.Tokens = Tokens{Input: int64(total[input]), Output: int64(total[output]), IdealCached: int64(total[ideal])}
-	s.Cache.IdealHitRate = ratio(total[ideal], total[input])
+	s.Tokens = Tokens{Input: int64(total[input]), Output: int64(total[output])}
+	if !b.imported() {
+		s.Tokens.IdealCached, s.Cache.IdealHitRate = new(int64(total[ideal])), ratio(total[ideal], total[input])
+	}
 	if b.cacheReported {
 		s.Tokens.Cached, s.Cache.HitRate = new(int64(total[cached])), ratio(total[cached], total[countedInput])
 	}
@@ -269,10 +276,10 @@ func (b *Builder) rates(total *[columns]float64, seconds float64) Rates {
 func (b *Builder) describeWorkload(s *Summary) {
 	w, set := &b.run.Workload, &b.run.Settings
 	s.Workload = Workload{Fingerprint: w.Fingerprint, Timing: set.Timing, TimeScale: set.TimeScale, Shrink: set.Shrink, SkippedShare: ratio(w.OverLimit, w.Requests)}
-	if set.Timing != record.TimingArrivals {
+	if set.Timing != record.TimingArrivals && set.Timing != "" {
 		s.Workload.MaxDelay = &set.MaxDelay
 	}
-	if w.OpenLoop {
+	if w.OpenLoop || set.Users == 0 {
 		return
 	}
 	busy := 0.0

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"reprise/internal/record"
 )
 
 // Change is one figure of two runs.
@@ -81,7 +83,8 @@ func (b *Builder) Comparable() *Comparable {
 // workload it resamples them in pairs, which takes out the luck of the traces that they drew.
 func Compare(a, b *Comparable) (changes []Change, paired bool) {
 	var draws *resampler
-	if paired = slices.Equal(a.users, b.users) && a.Workload.Fingerprint == b.Workload.Fingerprint; paired && len(a.users) >= minUsers {
+	paired = slices.Equal(a.users, b.users) && a.Workload.Fingerprint == b.Workload.Fingerprint && a.Source != record.Imported
+	if paired && len(a.users) >= minUsers {
 		draws = newResampler(len(a.users))
 	}
 	for _, name := range Figures {

@@ -17,7 +17,7 @@ type Summary struct {
 	Source   record.Source     `json:"source"`
 	Model    string            `json:"model"`
 	Labels   map[string]string `json:"labels"`
-	Users    *int              `json:"users"` // null in an open loop
+	Users    *int              `json:"users"` // null in an open loop, and where an imported run does not say
 	GPUs     *int              `json:"gpus"`
 	Window   float64           `json:"window_s"`
 	Verdict  Verdict           `json:"verdict"`
@@ -74,7 +74,7 @@ type Tokens struct {
 	Input       int64  `json:"input"`
 	Output      int64  `json:"output"`
 	Cached      *int64 `json:"cached"`
-	IdealCached int64  `json:"ideal_cached"`
+	IdealCached *int64 `json:"ideal_cached"`
 }
 
 // Rates are per second.
@@ -158,6 +158,20 @@ func Read(dir string, run *record.Run, others ...Sink) (b *Builder, err error) {
 		})
 	}
 	return b, err
+}
+
+// Gather is Read for a run in memory.
+func Gather(stored *record.Stored, others ...Sink) *Builder {
+	b := NewBuilder(&stored.Run)
+	for _, sink := range append([]Sink{b}, others...) {
+		for i := range stored.Requests {
+			sink.Add(&stored.Requests[i])
+		}
+		for i := range stored.Samples {
+			sink.AddSample(&stored.Samples[i])
+		}
+	}
+	return b
 }
 
 // Write stores the summary in its run directory.

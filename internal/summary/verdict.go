@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"reprise/internal/record"
 )
@@ -52,6 +53,14 @@ func (b *Builder) judge(s *Summary) Verdict {
 	v := Verdict{Valid: true, Partial: b.run.State != record.Complete || b.torn}
 	b.judgeEnding(&v, s)
 	b.judgeFailures(&v, s)
+	departures := strings.Join(b.run.Departures, " ")
+	if b.imported() {
+		b.judgeLoad(&v, s)
+		v.Add(Warning, "imported", "%s measured this, so its prompts and counts are unchecked and its figures not comparable with reprise's. %s", b.run.Version, departures)
+		return v
+	} else if departures != "" {
+		v.Add(Warning, "not_comparable", "Results of kv-cache-tester are not comparable with this run; measure your baseline again. %s", departures)
+	}
 	b.judgeCounts(&v, s)
 	b.judgeLoad(&v, s)
 	b.judgeServer(&v, s)

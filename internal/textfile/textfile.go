@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/klauspost/compress/gzip"
@@ -37,7 +38,7 @@ func Open(path string) (*File, error) {
 	}
 	if err != nil {
 		file.Close()
-		return nil, err
+		return nil, damaged(path, err)
 	}
 	if unpacked != nil {
 		f.Reader = bufio.NewReaderSize(unpacked, 64<<10)
@@ -73,5 +74,14 @@ func ReadAll(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, limit+1))
+	text, err := io.ReadAll(io.LimitReader(f, limit+1))
+	return text, damaged(path, err)
+}
+
+// damaged names the file in a decompressor's error.
+func damaged(path string, err error) error {
+	if _, named := err.(*fs.PathError); named || err == nil {
+		return err
+	}
+	return &fs.PathError{Op: "unpack", Path: path, Err: err}
 }
