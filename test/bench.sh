@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
 # Benchmarks the client on the full-size weka corpus. It needs Linux and two idle cores.
-# usage: REPRISE_TRACES=FOLDER test/bench.sh [PART...]
+# usage: REPRISE_TRACES=FOLDER test/bench.sh [PART...]     parts: cpu timing crowd sim load aiperf
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=test/env.sh
+. test/env.sh
+[[ $# -gt 0 && " $* " != *" aiperf "* ]] || test/install.sh aiperf
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 CGO_ENABLED=0 go build -o "$work" . ./test/bench
-"$work/bench" "$work/reprise" "${REPRISE_TRACES:?see docs/testing.md}/weka" "$work" "$@"
+taskset -c 1 "$work/bench" "$work/reprise" "${REPRISE_TRACES:?see docs/testing.md}/weka" "$work" "$@"

@@ -45,9 +45,11 @@ func (b *bench) run(names []string) error {
 		"load":   b.load,
 		"sim":    b.sim,
 		"timing": func() error { return b.timing(256) },
+		"crowd":  func() error { return b.timing(2048) },
+		"aiperf": b.sideBySide,
 	}
 	if len(names) == 0 {
-		names = []string{"cpu", "timing", "sim", "load"}
+		names = []string{"cpu", "timing", "crowd", "sim", "load", "aiperf"}
 	}
 	for _, name := range names {
 		if parts[name] == nil {
@@ -64,17 +66,29 @@ func (b *bench) run(names []string) error {
 }
 
 func (b *bench) show(name string, value float64, unit string, most float64) {
+	b.judge(name, value, unit, fmt.Sprintf("at most %.3g", most), value <= most)
+}
+
+func (b *bench) showLeast(name string, value float64, unit string, least float64) {
+	b.judge(name, value, unit, fmt.Sprintf("at least %.3g", least), value >= least)
+}
+
+func (b *bench) judge(name string, value float64, unit, target string, met bool) {
 	verdict := "ok"
-	if value > most {
+	if !met {
 		verdict = "MISSED"
 		b.missed++
 	}
-	fmt.Printf("%-44s %8.2f %-3s at most %-5g %s\n", name, value, unit, most, verdict)
+	fmt.Printf("%-44s %8.2f %-3s %-13s %s\n", name, value, unit, target, verdict)
+}
+
+func (b *bench) newDir() string {
+	b.runs++
+	return filepath.Join(b.work, "run"+strconv.Itoa(b.runs))
 }
 
 func (b *bench) replay(url string, flags ...string) (dir string, c cost, err error) {
-	b.runs++
-	dir = filepath.Join(b.work, "run"+strconv.Itoa(b.runs))
+	dir = b.newDir()
 	c, err = measure(nil, append([]string{b.reprise, "run", "--url", url, "--traces", b.traces, "--out", dir}, flags...)...)
 	return dir, c, err
 }
@@ -107,9 +121,14 @@ func (b *bench) cpu() error {
 	return nil
 }
 
-// timing keeps the recorded gaps, against a server with a TTFT of 100 ms and 50 tokens a second.
+// pacedMock has a TTFT of mockTTFT milliseconds, and 50 tokens a second.
+var pacedMock = []string{"-ttft", fmt.Sprint(mockTTFT, "ms"), "-tpot", "20ms"}
+
+const mockTTFT = 100
+
+// timing keeps the recorded gaps.
 func (b *bench) timing(users int) error {
-	m, err := startMock("-ttft", "100ms", "-tpot", "20ms")
+	m, err := startMock(pacedMock...)
 	if err != nil {
 		return err
 	}
@@ -118,7 +137,7 @@ func (b *bench) timing(users int) error {
 	if err != nil {
 		return err
 	}
-	first, err := m.firstRequest()
+	first, _, err := m.progress()
 	if err != nil {
 		return err
 	}
@@ -128,9 +147,9 @@ func (b *bench) timing(users int) error {
 	}
 	fmt.Printf("%d requests from %d users with recorded gaps, at %.0f%% of a core\n", s.TTFT.N, users, 100**s.Client.CPUShare)
 	b.show("time to the first request", first.Sub(c.started).Seconds(), "s", 3)
-	b.show(fmt.Sprintf("peak memory, %d users", users), c.peakMB, "MB", 150)
-	b.show("TTFT error at p50", *s.TTFT.P50-100, "ms", 3)
-	b.show("TTFT error at p99", *s.TTFT.P99-100, "ms", 10)
+	b.show(fmt.Sprintf("peak memory, %d users", users), c.peakMB, "MB", max(150, float64(users)/7))
+	b.show("TTFT error at p50", *s.TTFT.P50-mockTTFT, "ms", 3)
+	b.show("TTFT error at p99", *s.TTFT.P99-mockTTFT, "ms", 10)
 	return nil
 }
 

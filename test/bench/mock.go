@@ -17,16 +17,17 @@ import (
 var replyLength = regexp.MustCompile(`"max_(?:completion_)?tokens": ?(\d+)`)
 
 // serveMock answers with a known TTFT, counted from the arrival of a request's headers. It counts a prompt's
-// tokens by its spaces, and does as little else as it can. /first says when the first request came.
+// tokens by its spaces, and does as little else as it can. /progress says when the first request came,
+// and how many were served.
 func serveMock(args []string) error {
 	flags := flag.NewFlagSet("mock", flag.ExitOnError)
 	ttft, tpot := flags.Duration("ttft", 0, "time to the first token"), flags.Duration("tpot", 0, "time for each later one")
 	flags.Parse(args)
-	var first atomic.Int64
+	var first, served atomic.Int64
 	buffers := sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 	http.HandleFunc("/v1/models", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"data":[{"id":"mock"}]}`) })
-	http.HandleFunc("/first", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, first.Load()) })
+	http.HandleFunc("/progress", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, first.Load(), served.Load()) })
 	http.HandleFunc("/v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
 		arrived := time.Now()
 		buf := buffers.Get().(*[64 << 10]byte)
@@ -37,6 +38,7 @@ func serveMock(args []string) error {
 			wait = 0
 		} else {
 			first.CompareAndSwap(0, arrived.UnixNano())
+			defer served.Add(1)
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		const head = `data: {"id":"chatcmpl-a291fa1982ffa2aa","object":"chat.completion.chunk","created":1798200627,"model":"mock","choices":[`

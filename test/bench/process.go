@@ -50,16 +50,16 @@ func (m *mock) stop() {
 	m.cmd.Wait()
 }
 
-// firstRequest is when the first request that was no preflight came.
-func (m *mock) firstRequest() (time.Time, error) {
-	resp, err := http.Get(m.url + "/first")
+// progress is when the first request came and how many have ended, preflights aside.
+func (m *mock) progress() (first time.Time, served int, err error) {
+	resp, err := http.Get(m.url + "/progress")
 	if err != nil {
-		return time.Time{}, err
+		return first, 0, err
 	}
 	defer resp.Body.Close()
 	var nanos int64
-	_, err = fmt.Fscan(resp.Body, &nanos)
-	return time.Unix(0, nanos), err
+	_, err = fmt.Fscan(resp.Body, &nanos, &served)
+	return time.Unix(0, nanos), served, err
 }
 
 // cost is what a whole process took, start-up and results included.
@@ -78,6 +78,10 @@ func measure(stdin io.Reader, command ...string) (cost, error) {
 		return c, fmt.Errorf("%v: %w\n%s", command, err, &output)
 	}
 	c.wall, c.cpu = time.Since(c.started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
-	c.peakMB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
+	c.peakMB = peakMB(cmd)
 	return c, nil
+}
+
+func peakMB(ended *exec.Cmd) float64 {
+	return float64(ended.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
 }
