@@ -36,32 +36,9 @@ type decoder struct {
 	ids        idParser
 }
 
-// input counts the lines that the JSON decoder has taken, and keeps it from buffering without end.
-type input struct {
-	*bufio.Reader
-	json     *jsontext.Decoder
-	newlines int
-}
-
-func (in *input) Read(p []byte) (int, error) {
-	if len(in.json.UnreadBuffer()) > maxValueBytes {
-		return 0, errTooLarge
-	}
-	n, err := in.Reader.Read(p)
-	in.newlines += countLines(p[:n])
-	return n, err
-}
-
-func (in *input) hasPrefix(prefix string) bool {
-	head, _ := in.Peek(len(prefix))
-	return string(head) == prefix
-}
-
-func countLines(b []byte) int { return bytes.Count(b, []byte{'\n'}) }
-
 func newDecoder(text io.Reader, file string) *decoder {
 	d := &decoder{file: file}
-	d.start(&input{Reader: bufio.NewReader(text)})
+	d.start(&input{Reader: bufio.NewReaderSize(text, 64<<10)})
 	return d
 }
 

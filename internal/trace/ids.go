@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // idParser turns JSON lists of ids into runs. Ids are nearly all of a trace file, and a list mostly repeats
@@ -24,7 +26,7 @@ type mark struct {
 
 const markEvery = 256 // bytes
 
-// parse takes a well-formed JSON array. If an element is no id, bad is the text from there on.
+// parse takes text from a [ to a ]. Where that stops being a JSON list of ids, bad is the rest.
 func (p *idParser) parse(text []byte) (runs []Run, bad []byte) {
 	same := 0
 	for n := min(len(text), len(p.text)); same+markEvery <= n && bytes.Equal(text[same:same+markEvery], p.text[same:same+markEvery]); {
@@ -38,29 +40,38 @@ func (p *idParser) parse(text []byte) (runs []Run, bad []byte) {
 		at, p.runs = m.offset, p.runs[:m.runs]
 		p.runs[m.runs-1].Len = m.lastLen
 	}
-	for marked := at; ; {
-		for text[at] <= ' ' || text[at] == ',' {
-			at++
-		}
-		if text[at] == ']' {
-			return slices.Clone(p.runs), nil
-		}
+	if text[skipSpace(text, 1)] == ']' {
+		return nil, nil
+	}
+	for marked := at; ; at++ {
+		at = skipSpace(text, at)
 		id, n := parseID(text[at:])
 		if n == 0 {
 			return nil, text[at:]
 		}
-		at += n
+		at = skipSpace(text, at+n)
 		last := len(p.runs) - 1
 		if last >= 0 && p.runs[last].First+uint64(p.runs[last].Len) == id && id%pageIDs != 0 {
 			p.runs[last].Len++
 		} else {
 			p.runs, last = append(p.runs, Run{First: id, Len: 1}), last+1
 		}
-		if at-marked >= markEvery && text[at] == ',' {
+		if text[at] == ']' {
+			return slices.Clone(p.runs), nil
+		} else if text[at] != ',' {
+			return nil, text[at:]
+		} else if at-marked >= markEvery {
 			marked = at + 1
 			p.marks = append(p.marks, mark{marked, last + 1, p.runs[last].Len})
 		}
 	}
+}
+
+func skipSpace(text []byte, at int) int {
+	for c := text[at]; c == ' ' || c == '\n' || c == '\t' || c == '\r'; c = text[at] {
+		at++
+	}
+	return at
 }
 
 // parseID reads the id that text starts with, and returns its length in bytes: 0 if it is none.
@@ -68,10 +79,13 @@ func parseID(text []byte) (id uint64, n int) {
 	for ; text[n]-'0' <= 9; n++ {
 		id = id*10 + uint64(text[n]-'0')
 	}
-	if c := text[n]; n > 0 && n < 20 && (c == ',' || c == ']' || c <= ' ') {
+	if c := text[n]; n > 0 && n < 20 && (n == 1 || text[0] != '0') && (c == ',' || c == ']' || c <= ' ') {
 		return id, n
 	}
 	n = bytes.IndexAny(text, ", \t\r\n]")
+	if !jsontext.Value(text[:n]).IsValid() {
+		return 0, 0
+	}
 	number := string(text[:n])
 	if id, err := strconv.ParseUint(number, 10, 64); err == nil {
 		return id, n

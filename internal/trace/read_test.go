@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/gzip"
@@ -248,10 +249,20 @@ func FuzzRead(f *testing.F) {
 	f.Add(mock.Trace("t", mock.Request(0, 640, 1), `{"type":"subagent","t":5,"requests":[`+mock.Request(0, 64, 1)+`]}`))
 	f.Add(`{"timestamp":1,"session_id":"a","input_length":9,"output_length":1,"hash_ids":[1,-2,3.0]}` + "\n{\n{}")
 	f.Add(`{"session_id":1,"messages":[{"role":"user","content":"hi","x":null}],"tools":"[{}]","output_length":1}`)
+	for _, ids := range []string{"[ 1 ,\n2 ]", "[01]", "[1,]", "[,1]", "[1 2]", "[+1]", "[1\v]", "[[1],2]", `["]"]`, "[]", "null", "[1"} {
+		f.Add(`{"requests":[{"t":0,"in":9,"out":1,"hash_ids": ` + ids + "},\n{}]}\n{}")
+	}
+	f.Add(`{"session_id":1,"messages":[{"role":"user","content":"hi","hash_ids":[1]}],"output_length":1}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		r := readText(strings.NewReader(text), source{"t.jsonl", true}, 2, Options{MaxErrors: 20})
 		if len(r.traces) == 0 && len(r.problems) == 0 {
 			t.Fatal("neither a trace nor a problem")
+		}
+		// A byte at a time, no list of ids can bypass the JSON decoder.
+		sameLine := func(a, b Problem) bool { return a.Line == b.Line }
+		slow := readText(iotest.OneByteReader(strings.NewReader(text)), source{"t.jsonl", true}, 2, Options{MaxErrors: 20})
+		if !slices.EqualFunc(r.problems, slow.problems, sameLine) || (&Corpus{r.traces}).Digest() != (&Corpus{slow.traces}).Digest() {
+			t.Fatalf("%v\nbut without the bypass:\n%v", r.problems, slow.problems)
 		}
 		for _, tr := range r.traces {
 			for req := range tr.All() {

@@ -68,7 +68,12 @@ func (d *decoder) text() string {
 }
 
 // blocks reads a list of block ids.
-func (d *decoder) blocks() []Run {
+func (d *decoder) blocks() (runs []Run) {
+	var bad []byte
+	if d.err == nil && d.input.takeList(func(list []byte) bool { runs, bad = d.ids.parse(list); return bad == nil }) {
+		d.skip()
+		return runs
+	}
 	v := d.value()
 	if v == nil {
 		return nil
@@ -77,8 +82,7 @@ func (d *decoder) blocks() []Run {
 		d.reject(v, "a list of whole numbers")
 		return nil
 	}
-	runs, bad := d.ids.parse(v)
-	if bad != nil {
+	if runs, bad = d.ids.parse(v); bad != nil {
 		item := bad[:bytes.IndexAny(bad, ",]")]
 		d.fail(d.line()-countLines(bad), d.field(), "%s is not a block id; write a flat list of whole numbers of up to 64 bits", brief(item))
 	}
