@@ -24,6 +24,8 @@ func TestMain(m *testing.M) {
 		fakeServer()
 	} else if os.Getenv("REPRISE_TEST_AS_MAIN") != "" {
 		main()
+	} else if os.Getenv("REPRISE_TEST_FOR_LEAKS") != "" {
+		mainThenLeaks()
 	}
 	os.Exit(m.Run())
 }

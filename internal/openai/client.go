@@ -1,11 +1,12 @@
 // Package openai makes one streamed chat request and times it, and learns in a preflight what the server is.
 //
-// Reading a reply is the hot path of a replay. The clock is read once for each read from the socket, before
-// any parsing, and a chunk is parsed in place with no allocation.
+// Reading a reply is the hot path of a replay. A chunk's time is that at which it reached the socket,
+// and a chunk is parsed in place with no allocation.
 package openai
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -16,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"reprise/internal/arrival"
 	"reprise/internal/secret"
 )
 
@@ -94,7 +96,7 @@ func newTransport(opts Options) *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			return bulkConn{conn}, nil
+			return bulkConn{arrival.Watch(conn)}, nil
 		},
 	}
 	t.Protocols.SetHTTP1(true)
@@ -102,7 +104,7 @@ func newTransport(opts Options) *http.Transport {
 }
 
 // bulkConn sends bodies through a pooled buffer. net/http would allocate a smaller one for each request.
-type bulkConn struct{ net.Conn }
+type bulkConn struct{ *arrival.Conn }
 
 var sendBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
@@ -110,6 +112,15 @@ func (c bulkConn) ReadFrom(body io.Reader) (int64, error) {
 	buf := sendBuffers.Get().(*[64 << 10]byte)
 	defer sendBuffers.Put(buf)
 	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buf[:])
+}
+
+// socketOf looks under TLS, of which a proxy may add a layer.
+func socketOf(conn net.Conn) *arrival.Conn {
+	if secure, ok := conn.(*tls.Conn); ok {
+		return socketOf(secure.NetConn())
+	}
+	bulk, _ := conn.(bulkConn)
+	return bulk.Conn
 }
 
 // Close closes idle connections.

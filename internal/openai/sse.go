@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"reprise/internal/arrival"
 )
 
 // maxEvent limits one server-sent event.
@@ -19,8 +21,9 @@ type events struct {
 	from, to int // the unread part of buf
 	searched int // how much of it has no line end
 	err      error
-	// at is when the latest read returned.
-	at time.Time
+	// at is when the data of the latest read reached the socket, which may be nil.
+	socket *arrival.Conn
+	at     time.Time
 	// other keeps the start of whatever was no event, to show a reply that is not a stream.
 	other []byte
 
@@ -95,5 +98,5 @@ func (e *events) fill() {
 	}
 	var n int
 	n, e.err = e.r.Read(e.buf[e.to:])
-	e.at, e.to = time.Now(), e.to+n
+	e.at, e.to = e.socket.Latest(e.at), e.to+n
 }

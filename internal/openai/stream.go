@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"reprise/internal/arrival"
 	"reprise/internal/record"
 )
 
@@ -48,8 +49,9 @@ type exchange struct {
 	*Client
 	*Call
 	tally
-	rec *record.Request
-	dog *watchdog
+	rec    *record.Request
+	dog    *watchdog
+	socket atomic.Pointer[arrival.Conn]
 }
 
 // Chat makes the request and completes its record, in which the planned lengths must be set.
@@ -108,21 +110,21 @@ func (x *exchange) run(ctx context.Context) (record.Kind, string) {
 	}
 	buf := readBuffers.Get().(*[4 << 10]byte)
 	defer readBuffers.Put(buf)
-	return x.read(&events{r: resp.Body, buf: buf[:]})
+	return x.read(&events{r: resp.Body, buf: buf[:], socket: x.socket.Load(), at: x.start})
 }
 
 // send retries once if a connection that had been idle fails before any reply: the server closed it meanwhile.
 func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 	var reused, replied atomic.Bool
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn:              func(info httptrace.GotConnInfo) { reused.Store(info.Reused) },
+		GotConn:              func(info httptrace.GotConnInfo) { reused.Store(info.Reused); x.socket.Store(socketOf(info.Conn)) },
 		GotFirstResponseByte: func() { replied.Store(true) },
 	})
 	size := x.Body.Size()
 	resp, err := x.pooled.RoundTrip(x.request(traced, size))
 	if err != nil && reused.Load() && !replied.Load() && ctx.Err() == nil {
 		x.rec.Retried = true
-		return x.fresh.RoundTrip(x.request(ctx, size))
+		return x.fresh.RoundTrip(x.request(traced, size))
 	}
 	return resp, err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"flag"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"reprise/internal/arrival"
 )
 
 var replyLength = regexp.MustCompile(`"max_(?:completion_)?tokens": ?(\d+)`)
@@ -24,12 +27,13 @@ func serveMock(args []string) error {
 	ttft, tpot := flags.Duration("ttft", 0, "time to the first token"), flags.Duration("tpot", 0, "time for each later one")
 	flags.Parse(args)
 	var first, served atomic.Int64
+	pace := newPacer(*tpot)
 	buffers := sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 	http.HandleFunc("/v1/models", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"data":[{"id":"mock"}]}`) })
 	http.HandleFunc("/progress", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, first.Load(), served.Load()) })
 	http.HandleFunc("/v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
-		arrived := time.Now()
+		arrived := r.Context().Value(connKey{}).(*arrival.Conn).Latest(time.Time{})
 		buf := buffers.Get().(*[64 << 10]byte)
 		prompt, reply := scanBody(r.Body, buf[:])
 		buffers.Put(buf)
@@ -42,12 +46,16 @@ func serveMock(args []string) error {
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		const head = `data: {"id":"chatcmpl-a291fa1982ffa2aa","object":"chat.completion.chunk","created":1798200627,"model":"mock","choices":[`
-		for i := range reply {
-			time.Sleep(time.Until(arrived.Add(wait + time.Duration(i)**tpot)))
-			if _, err := io.WriteString(w, head+`{"index":0,"delta":{"content":" the"},"logprobs":null,"finish_reason":null,"token_ids":null}]}`+"\n\n"); err != nil {
-				return
-			}
+		send := func() bool {
+			_, err := io.WriteString(w, head+`{"index":0,"delta":{"content":" the"},"logprobs":null,"finish_reason":null,"token_ids":null}]}`+"\n\n")
 			w.(http.Flusher).Flush()
+			return err == nil
+		}
+		if wait > 0 {
+			pace.play(arrived.Add(wait), reply, send)
+		} else {
+			for i := 0; i < reply && send(); i++ {
+			}
 		}
 		io.WriteString(w, head+`{"index":0,"delta":{},"finish_reason":"length"}]}`+"\n\n")
 		fmt.Fprintf(w, head+`],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}}`+"\n\ndata: [DONE]\n\n", prompt, reply, prompt+reply)
@@ -57,7 +65,22 @@ func serveMock(args []string) error {
 		return err
 	}
 	fmt.Println("http://" + listener.Addr().String())
-	return http.Serve(listener, nil)
+	server := http.Server{ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
+	}}
+	return server.Serve(stamping{listener})
+}
+
+type connKey struct{}
+
+type stamping struct{ net.Listener }
+
+func (l stamping) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return arrival.Watch(conn), nil
 }
 
 // scanBody finds the reply length near either end of a body, where clients put it.
