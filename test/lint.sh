@@ -11,11 +11,12 @@ unformatted=$(gofmt -l .)
 [ -z "$unformatted" ] || { echo "run gofmt -w on: $unformatted" >&2 && exit 1; }
 go mod tidy -diff
 go vet -tags real ./...
+GOOS=darwin go vet ./internal/arrival # the one package with code for each system
 go tool -modfile=tools/go.mod staticcheck -tags real ./...
 
 "$bin/ruff" check -q .
 "$bin/ruff" format -q --check .
 "$bin/mypy"
-git ls-files -z 'test/*.sh' .ci/run | xargs -0 "$bin/shellcheck" -x
+git ls-files -z '*.sh' .ci/run | xargs -0 "$bin/shellcheck" -x
 go tool -modfile=tools/actionlint/go.mod actionlint -shellcheck "$bin/shellcheck"
 for script in internal/report/web/{common,run,sweep,workload}.js; do node --check "$script"; done

@@ -49,10 +49,15 @@ type Run struct {
 	Window     Window   `json:"window"`
 	Elapsed    float64  `json:"elapsed_s"`
 	// Skipped counts the requests that plays passed over in the measure phase.
-	Skipped      int      `json:"skipped"`
+	Skipped int `json:"skipped"`
+	// Records counts the lines of requests.jsonl, as of the last checkpoint if the run was killed. It may be absent.
+	Records      int      `json:"records,omitzero"`
 	PeakInFlight int      `json:"peak_in_flight"`
 	CPUSeconds   *float64 `json:"client_cpu_s"`
 }
+
+// Room is how many records a reader should make room for. Slices that had to grow would double its memory.
+func (r *Run) Room() int { return min(max(0, r.Records), 1<<23) }
 
 // Stored is a whole run in memory.
 type Stored struct {

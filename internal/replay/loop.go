@@ -162,6 +162,7 @@ func (r *runner) finish(res *result) {
 	r.inFlight--
 	r.counted.correct(res.send, &res.rec)
 	r.files.Requests.Add(res.rec)
+	r.run.Records++
 	r.meter.add(&res.rec)
 	switch {
 	case res.rec.Outcome == record.OK || res.rec.Kind == record.KindOverflow:

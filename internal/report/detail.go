@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"reprise/internal/record"
-	"reprise/internal/summary"
 )
 
 // What a run's view holds is thinned to these, so that a page of 200 runs stays small.
@@ -29,7 +28,8 @@ type detail struct {
 	Bars   [][7]float64 `json:"bars"`
 	Traces []string     `json:"bar_traces"`
 
-	ttft, tpot, e2e, prompts []float64
+	ttft, tpot, e2e, prompts []float32
+	promptSum                float64
 	step, lastScrape         float64
 	bins                     []bin
 	users                    []int
@@ -46,11 +46,12 @@ func (s short) MarshalJSON() ([]byte, error) {
 // bin is one stretch of a run.
 type bin struct {
 	sums, weights record.Values
-	ttft          []float64
+	ttft          []float32
 }
 
 func newDetail(run *record.Run) *detail {
-	return &detail{step: max(1, math.Ceil(run.Elapsed/timelinePoints)), lastScrape: -1}
+	room := func() []float32 { return make([]float32, 0, run.Room()) }
+	return &detail{step: max(1, math.Ceil(run.Elapsed/timelinePoints)), lastScrape: -1, ttft: room(), tpot: room(), e2e: room(), prompts: room()}
 }
 
 func (d *detail) bin(at float64) *bin {
@@ -68,10 +69,11 @@ func (d *detail) Add(r *record.Request) {
 	}
 	if r.Outcome != record.Failed {
 		b := d.bin(r.Start)
-		if b.ttft = append(b.ttft, wait); r.Phase == record.Measure {
-			d.ttft, d.e2e, d.prompts = append(d.ttft, wait), append(d.e2e, r.E2E), append(d.prompts, float64(r.Input))
+		if b.ttft = append(b.ttft, float32(wait)); r.Phase == record.Measure {
+			d.ttft, d.e2e, d.prompts = append(d.ttft, float32(wait)), append(d.e2e, float32(r.E2E)), append(d.prompts, float32(r.Input))
+			d.promptSum += float64(r.Input)
 			if r.TPOT != nil {
-				d.tpot = append(d.tpot, *r.TPOT)
+				d.tpot = append(d.tpot, float32(*r.TPOT))
 			}
 		}
 	}
@@ -119,14 +121,14 @@ func (d *detail) AddSample(s *record.Sample) {
 	}
 }
 
-func at(sorted []float64, share float64) short {
+func at(sorted []float32, share float64) short {
 	return short(sorted[int(math.Round(share*float64(len(sorted)-1)))])
 }
 
 // finish turns what was gathered into what is shown, and lets go of the rest.
 func (d *detail) finish() {
 	d.Curves, d.Timeline = map[string][][2]short{}, map[string][]*short{}
-	for name, values := range map[string][]float64{"ttft": d.ttft, "tpot": d.tpot, "e2e": d.e2e} {
+	for name, values := range map[string][]float32{"ttft": d.ttft, "tpot": d.tpot, "e2e": d.e2e} {
 		slices.Sort(values)
 		for i := 0; i <= curvePoints && len(values) > 0; i++ {
 			share := 1 - math.Pow(1-float64(i)/curvePoints, 1.7) // closer together in the tail
@@ -137,7 +139,7 @@ func (d *detail) finish() {
 		for _, share := range []float64{0, .25, .5, .75, 1} {
 			d.Prompts = append(d.Prompts, at(d.prompts, share))
 		}
-		d.Prompts = append(d.Prompts, short(*summary.Describe(d.prompts).Mean))
+		d.Prompts = append(d.Prompts, short(d.promptSum/float64(len(d.prompts))))
 	}
 	set := func(name string, i int, value float64) {
 		if d.Timeline[name] == nil {

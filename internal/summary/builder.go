@@ -16,13 +16,14 @@ type Builder struct {
 	lastEnd     float64
 	torn        bool
 
-	requests                        Requests
-	ttft, firstText, tpot, e2e, lag samples
-	users                           []*user
-	userIndex                       map[int]int32
-	slots                           [slots][columns]float64
-	reuses                          []reuse
-	scrapes                         scrapes
+	requests        Requests
+	ttft, tpot, e2e samples
+	firstText, lag  []float64
+	users           []*user
+	userIndex       map[int]int32
+	slots           [slots][columns]float64
+	reuses          []reuse
+	scrapes         scrapes
 	evidence
 }
 
@@ -63,6 +64,9 @@ const (
 func NewBuilder(run *record.Run) *Builder {
 	b := &Builder{run: run, open: or(run.Window.Open, math.Inf(1)), close: or(run.Window.Close, math.Inf(1)), userIndex: map[int]int32{}}
 	b.requests.Kinds, b.servers = map[record.Kind]int{}, map[int]*server{}
+	n := run.Room()
+	b.ttft, b.tpot, b.e2e = make(samples, 0, n), make(samples, 0, n), make(samples, 0, n)
+	b.firstText, b.lag, b.reuses = make([]float64, 0, n), make([]float64, 0, n), make([]reuse, 0, n)
 	// A user who spent the whole window thinking is a user too.
 	if !run.Workload.OpenLoop && run.Settings.Duration > 0 {
 		for id := range min(run.Settings.Users, MaxUsers) {
@@ -194,7 +198,7 @@ func (b *Builder) addOutcome(r *record.Request, sums *[columns]float64) {
 
 func (b *Builder) addLatency(r *record.Request, user int32) {
 	if !b.imported() {
-		b.lag = append(b.lag, sample{value: record.Millis(r.Start - r.Due)})
+		b.lag = append(b.lag, record.Millis(r.Start-r.Due))
 	}
 	if r.Outcome == record.Failed {
 		return
@@ -207,7 +211,7 @@ func (b *Builder) addLatency(r *record.Request, user int32) {
 		b.tpot = append(b.tpot, sample{value: *r.TPOT, user: user, slot: slot})
 	}
 	if r.FirstText != nil {
-		b.firstText = append(b.firstText, sample{value: *r.FirstText})
+		b.firstText = append(b.firstText, *r.FirstText)
 	}
 }
 
@@ -220,7 +224,7 @@ func (b *Builder) Summary() *Summary {
 	s := &Summary{
 		Schema: record.Schema, Source: run.Source, Model: run.Server.Model, Labels: run.Labels,
 		Window: record.Round(max(0, b.close-b.open)), Requests: b.requests,
-		TTFT: b.ttft.describe(), FirstText: b.firstText.describe(), TPOT: b.tpot.describe(), E2E: b.e2e.describe(),
+		TTFT: b.ttft.describe(), FirstText: describeInPlace(b.firstText), TPOT: b.tpot.describe(), E2E: b.e2e.describe(),
 		Interactivity: map[string]*float64{},
 	}
 	s.Requests.Skipped = run.Skipped
@@ -248,7 +252,7 @@ func (b *Builder) Summary() *Summary {
 	s.SLO = SLO{TTFT: set.SLOTTFT, Speed: set.SLOSpeed, Share: set.SLOShare, GoodShare: ratio(total[good], total[judged])}
 	s.SLO.Met = s.Requests.OK > 0 && *s.SLO.GoodShare >= set.SLOShare
 
-	lag := b.lag.describe()
+	lag := describeInPlace(b.lag)
 	s.Client.SendLag.P50, s.Client.SendLag.P99, s.Client.SendLag.Max = lag.P50, lag.P99, lag.Max
 	if s.Client.PeakInFlight = run.PeakInFlight; run.CPUSeconds != nil {
 		s.Client.CPUShare = ratio(*run.CPUSeconds, run.Elapsed)

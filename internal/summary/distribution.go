@@ -45,42 +45,53 @@ type samples []sample
 
 // describe sorts the samples.
 func (s samples) describe() Distribution {
-	d := Distribution{N: len(s)}
-	if len(s) == 0 {
-		return d
-	}
 	slices.SortFunc(s, func(a, b sample) int { return cmp.Compare(a.value, b.value) })
-	sum := 0.0
-	for _, v := range s {
-		sum += v.value
-	}
-	d.Mean = ratio(sum, len(s))
-	firstCut := slices.IndexFunc(s, func(v sample) bool { return v.cut })
-	if firstCut >= 0 {
+	d := describe(len(s), s.at)
+	if firstCut := slices.IndexFunc(s, func(v sample) bool { return v.cut }); firstCut >= 0 {
 		d.LowerBounds = []string{"mean"}
-	}
-	fields := d.fields()
-	for _, name := range append(slices.Clone(Percentiles), "max") {
-		*fields[name] = new(s.quantile(levels[name]))
-		if firstCut >= 0 && s[firstCut].value <= s[int(math.Ceil(levels[name]*float64(len(s)-1)))].value {
-			d.LowerBounds = append(d.LowerBounds, name)
+		for _, name := range described {
+			if s[firstCut].value <= s[int(math.Ceil(levels[name]*float64(len(s)-1)))].value {
+				d.LowerBounds = append(d.LowerBounds, name)
+			}
 		}
 	}
 	return d
 }
 
+func (s samples) at(i int) float64 { return s[i].value }
+
 // quantile needs sorted samples.
-func (s samples) quantile(level float64) float64 {
-	whole, part := math.Modf(min(max(level, 0), 1) * float64(len(s)-1))
-	below, above := s[int(whole)].value, s[min(int(whole)+1, len(s)-1)].value
-	return below + (above-below)*part
-}
+func (s samples) quantile(level float64) float64 { return quantile(len(s), s.at, level) }
 
 // Describe summarises plain values.
-func Describe(values []float64) Distribution {
-	s := make(samples, len(values))
-	for i, v := range values {
-		s[i].value = v
+func Describe(values []float64) Distribution { return describeInPlace(slices.Clone(values)) }
+
+func describeInPlace(values []float64) Distribution {
+	slices.Sort(values)
+	return describe(len(values), func(i int) float64 { return values[i] })
+}
+
+var described = append(slices.Clone(Percentiles), "max")
+
+// describe takes n values in rising order.
+func describe(n int, at func(i int) float64) Distribution {
+	d, sum := Distribution{N: n}, 0.0
+	if n == 0 {
+		return d
 	}
-	return s.describe()
+	for i := range n {
+		sum += at(i)
+	}
+	d.Mean = ratio(sum, n)
+	fields := d.fields()
+	for _, name := range described {
+		*fields[name] = new(quantile(n, at, levels[name]))
+	}
+	return d
+}
+
+func quantile(n int, at func(i int) float64, level float64) float64 {
+	whole, part := math.Modf(min(max(level, 0), 1) * float64(n-1))
+	below, above := at(int(whole)), at(min(int(whole)+1, n-1))
+	return below + (above-below)*part
 }

@@ -22,7 +22,7 @@ type evidence struct {
 	noUsage, hidden, silent    int
 	slowStarts, neverStarted   int
 	plannedOutput, short, long int64
-	halves                     [2]half
+	halfInput                  [2]float64
 }
 
 // server is the timeline of one URL.
@@ -31,12 +31,6 @@ type server struct {
 	longestTTFT float64
 	// waitingSince and waitedUntil cover the requests that were in flight at the end.
 	waitingSince, waitedUntil float64
-}
-
-// half is the first or second half of the window.
-type half struct {
-	ttft  []float64
-	input float64
 }
 
 func (e *evidence) add(r *record.Request, b *Builder) {
@@ -64,13 +58,7 @@ func (e *evidence) add(r *record.Request, b *Builder) {
 	if r.Kind == record.KindFirstToken {
 		e.neverStarted++
 	}
-	if b.run.Settings.Duration > 0 {
-		h := &e.halves[0]
-		if r.Start > (b.open+b.close)/2 {
-			h = &e.halves[1]
-		}
-		h.ttft, h.input = append(h.ttft, or(r.TTFT, r.E2E)), h.input+float64(r.PlannedInput)
-	}
+	e.halfInput[halfOfWindow(b.slot(r.Start))] += float64(r.PlannedInput)
 	if r.Outcome == record.OK {
 		e.addReply(r)
 	}

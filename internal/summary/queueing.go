@@ -61,10 +61,10 @@ func (b *Builder) queueing(s *Summary, draws *resampler, order []*user) (q queue
 }
 
 // shift is how far a percentile may move down and up, as logarithms.
-func (q *queueing) shift(halves []samples, level, value float64) (down, up float64) {
+func (q *queueing) shift(halves []part, level, value float64) (down, up float64) {
 	for _, half := range halves {
-		if len(half) > 0 && half.quantile(level) > 0 {
-			d := q.reach * math.Log(half.quantile(level)/value)
+		if there := half.quantile(level); there > 0 {
+			d := q.reach * math.Log(there/value)
 			down, up = max(down, -d), max(up, d)
 		}
 	}

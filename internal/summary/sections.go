@@ -45,6 +45,8 @@ func (b *Builder) slot(at float64) int8 {
 
 func sectionOf(slot int8) int { return int(slot) * sections / slots }
 
+func halfOfWindow(slot int8) int { return int(slot) * 2 / slots }
+
 // addToSlots books outcomes where a request was sent, and throughput where its output arrived.
 func (b *Builder) addToSlots(r *record.Request, sums *[columns]float64) {
 	sent, from, to := b.slot(r.Start), b.slot(r.Start+or(r.TTFT, r.E2E)/1000), b.slot(r.End())
@@ -82,21 +84,47 @@ func (b *Builder) sectionRatios(top, bottom int) (v bySection) {
 	return v
 }
 
-// parts divides samples by their slot, and keeps their order.
-func (s samples) parts(n int, of func(slot int8) int) []samples {
-	parts := make([]samples, n)
+// part is the sorted samples of some slots. It is a view, since copies of a million would take much memory.
+type part struct {
+	samples samples
+	has     [slots]bool
+	n       int
+}
+
+// parts divides sorted samples by their slot.
+func (s samples) parts(n int, of func(slot int8) int) []part {
+	var counts [slots]int
 	for _, one := range s {
-		parts[of(one.slot)] = append(parts[of(one.slot)], one)
+		counts[one.slot]++
+	}
+	parts := make([]part, n)
+	for slot, count := range counts {
+		p := &parts[of(int8(slot))]
+		p.samples, p.has[slot], p.n = s, true, p.n+count
 	}
 	return parts
 }
 
-// quantiles takes the sorted samples of each section.
-func quantiles(parts []samples, level float64) (v bySection) {
-	for i, part := range parts {
-		if v[i] = math.NaN(); len(part) > 0 {
-			v[i] = part.quantile(level)
+// quantile is NaN for an empty part.
+func (p *part) quantile(level float64) float64 {
+	if p.n == 0 {
+		return math.NaN()
+	}
+	next, passed := 0, 0 // quantile never asks for an earlier one than before
+	return quantile(p.n, func(i int) float64 {
+		for ; passed <= i; next++ {
+			if p.has[p.samples[next].slot] {
+				passed++
+			}
 		}
+		return p.samples[next-1].value
+	}, level)
+}
+
+// quantiles takes the part of each section.
+func quantiles(parts []part, level float64) (v bySection) {
+	for i := range parts {
+		v[i] = parts[i].quantile(level)
 	}
 	return v
 }

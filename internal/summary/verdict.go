@@ -168,12 +168,12 @@ func (b *Builder) judgeLoad(v *Verdict, s *Summary) {
 	if set.Duration == 0 && !w.OpenLoop && set.Users > w.Traces {
 		v.Add(Warning, "idle_users", "Only %d of %d users had a trace to play. With --duration, all of them do.", w.Traces, set.Users)
 	}
-	if first, second := &b.halves[0], &b.halves[1]; !v.Partial && min(len(first.ttft), len(second.ttft)) >= 30 {
-		before, after := *Describe(first.ttft).P50, *Describe(second.ttft).P50
+	if halves := b.ttft.parts(2, halfOfWindow); !v.Partial && min(halves[0].n, halves[1].n) >= 30 {
+		before, after, first, second := halves[0].quantile(0.5), halves[1].quantile(0.5), b.halfInput[0], b.halfInput[1]
 		slower := max(before, after) > 2*min(before, after)+50
-		if lighter := max(first.input, second.input) > 1.5*min(first.input, second.input); slower || lighter {
+		if lighter := max(first, second) > 1.5*min(first, second); slower || lighter {
 			v.Add(Warning, "drifting", "The load had not settled: from the first half of the window to the second, median TTFT went from %.0f to %.0f ms and prompt tokens changed by %+.0f%%. Allow more --warmup or --duration.",
-				before, after, percent(second.input, first.input)-100)
+				before, after, percent(second, first)-100)
 		}
 	}
 }

@@ -69,15 +69,20 @@ func replay(t *testing.T, url string, flags ...string) *run {
 
 func open(t *testing.T, dir string) *run {
 	t.Helper()
-	r := &run{Summary: &summary.Summary{}, dir: dir}
-	err := record.ReadJSON(filepath.Join(dir, record.SummaryFile), r.Summary)
-	if err == nil {
-		_, err = record.ReadRequests(dir, func(rec *record.Request) { r.records = append(r.records, *rec) })
-	}
-	if err != nil {
+	r := &run{Summary: readSummary(t, dir), dir: dir}
+	if _, err := record.ReadRequests(dir, func(rec *record.Request) { r.records = append(r.records, *rec) }); err != nil {
 		t.Fatal(err)
 	}
 	return r
+}
+
+func readSummary(t *testing.T, dir string) *summary.Summary {
+	t.Helper()
+	s := &summary.Summary{}
+	if err := record.ReadJSON(filepath.Join(dir, record.SummaryFile), s); err != nil {
+		t.Fatal(err)
+	}
+	return s
 }
 
 func freePort(t *testing.T) string {
@@ -127,12 +132,12 @@ func startVLLM(t *testing.T, env []string, flags ...string) (url string) {
 	return url
 }
 
-func startLlama(t *testing.T) (url string) {
+func startLlama(t *testing.T, threads string, launcher ...string) (url string) {
 	port := freePort(t)
 	url = "http://127.0.0.1:" + port
-	start(t, url+"/health", nil, installed(t, "llama/bin/llama-server"), "-m", installed(t, "llama/model.gguf"),
-		"--host", "127.0.0.1", "--port", port, "-c", "65536", "-np", "2", "-t", "2", "--metrics", "--offline", "--no-ui",
+	start(t, url+"/health", nil, append(launcher, installed(t, "llama/bin/llama-server"), "-m", installed(t, "llama/model.gguf"),
+		"--host", "127.0.0.1", "--port", port, "-c", "65536", "-np", "2", "-t", threads, "--metrics", "--offline", "--no-ui",
 		// By default it takes an empty slot for a prompt of which under a tenth is cached.
-		"--slot-prompt-similarity", "0.01")
+		"--slot-prompt-similarity", "0.01")...)
 	return url
 }

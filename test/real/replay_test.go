@@ -3,6 +3,8 @@
 package real
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -66,7 +68,7 @@ func checkExact(t *testing.T, url string, serverBlock int, traces ...string) {
 }
 
 func TestVLLM(t *testing.T) {
-	url := startVLLM(t, nil, "--max-model-len", "65536", "--block-size", "16", "--num-gpu-blocks-override", "60000")
+	url := startVLLM(t, nil, "--max-model-len", "131072", "--block-size", "16", "--num-gpu-blocks-override", "60000")
 	t.Run("exact", func(t *testing.T) {
 		checkExact(t, url, 16, "weka/trace_0001.json", "weka/trace_0002.json")
 	})
@@ -76,6 +78,14 @@ func TestVLLM(t *testing.T) {
 		if r := crowd(t, url); r.Audit.LostShare > 0.005 || !r.Verdict.Has("healthy") && !r.Verdict.Has("queueing") {
 			t.Error(r.Verdict)
 		}
+	})
+	t.Run("InferenceX's H200 command", func(t *testing.T) {
+		// The script's own line, with USERS=2 and DURATION=15.
+		dir := filepath.Join(t.TempDir(), "trace_replay")
+		reprise(t, 0, append([]string{"compat", "trace-replay", "--api-endpoint", url, "--trace-directory", corpus(t, "interleaved"), "--output-dir", dir}, strings.Fields(
+			"--start-users 2 --max-users 2 --max-ttft 9999 --test-duration 15 --recycle --max-delay 60 --max-concurrent-requests 0 "+
+				"--max-new-tokens-per-period 999999999 --advance-min 0.0 --advance-max 0.7 --seed 42 --no-color")...)...)
+		t.Logf("%s", output(t, 0, installed(t, "python/bin/python"), "read_csvs.py", dir))
 	})
 	t.Run("every corpus", func(t *testing.T) {
 		for _, flags := range [][]string{
@@ -91,6 +101,6 @@ func TestVLLM(t *testing.T) {
 }
 
 func TestLlamaCpp(t *testing.T) {
-	url := startLlama(t)
+	url := startLlama(t, "2")
 	t.Run("exact", func(t *testing.T) { checkExact(t, url, 1, "weka/trace_0001.json") })
 }

@@ -1,0 +1,62 @@
+//go:build real
+
+package real
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// shell runs a script in a new directory, with the program on PATH.
+func shell(t *testing.T, dir string, command ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "PORT="+freePort(t), "HOME="+dir, "PATH="+filepath.Dir(setting(t, "REPRISE"))+":"+os.Getenv("PATH"))
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return string(out)
+}
+
+// The first block sets up a real server, and the second the rehearsal in its place.
+func TestThePlaybookRuns(t *testing.T) {
+	page, _ := os.ReadFile("../../docs/playbook.md")
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../../examples")); err != nil {
+		t.Fatal(err)
+	}
+	const divider = "@@@@"
+	script, lines := "set -eu; trap 'kill $(jobs -p)' EXIT\n", []string{}
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1)[1:] {
+		for line := range bytes.Lines(block[1]) {
+			script, lines = script+string(line)+"echo "+divider+"\n", append(lines, strings.TrimSpace(string(line)))
+		}
+	}
+	outputs := strings.Split(shell(t, dir, "bash", "-c", script), divider)
+	for i, line := range lines {
+		t.Logf("$ %s%s", line, outputs[i])
+		if _, want, _ := strings.Cut(line, "# prints: "); !strings.Contains(strings.Join(strings.Fields(outputs[i]), " "), want) {
+			t.Errorf("%q is not in the output", want)
+		}
+	}
+}
+
+func TestShellsComplete(t *testing.T) {
+	for name, script := range map[string]string{
+		"bash": `source <(reprise completion bash); COMP_WORDS=(reprise sweep run --exe) COMP_CWORD=3; $(complete -p reprise | cut -d' ' -f5); echo "${COMPREPLY[@]}"`,
+		"fish": `reprise completion fish | source; complete -C 'reprise sweep run --exe'`,
+		// A Tab in a terminal of its own.
+		"zsh": `zmodload zsh/zpty; zpty z zsh -f; zpty -w z 'autoload compinit; compinit -u; source <(reprise completion zsh)'
+			zpty -w z $'reprise sweep run --exe\t--help; exit'; zpty -r z line '*--executor'; echo ${line##* }`,
+	} {
+		if got := shell(t, t.TempDir(), "timeout", "60", name, "-c", script); !strings.Contains(got, "--executor") {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+}
