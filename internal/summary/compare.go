@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -94,11 +95,14 @@ func Compare(a, b *Comparable) (changes []Change, paired bool) {
 			if c.Loss = -*c.Share; strings.Contains(name, "_ms.") {
 				c.Loss = *c.Share
 			}
+			// Changes are factors, so their margins are logarithms. The floor keeps a figure of 0 from making them infinite.
+			floor := min(*c.A, cmp.Or(*c.B, *c.A)) / 1000
+			apart := func(x, y float64) float64 { return math.Log(max(y, floor) / max(x, floor)) }
 			if x, y := a.Intervals[name], b.Intervals[name]; draws != nil {
-				margin := pairedMargin(a, b, name, draws)
-				c.judge(margin, margin)
+				margin := pairedMargin(a, b, name, draws, apart)
+				c.judge(apart(*c.A, *c.B), margin, margin)
 			} else if x != nil && y != nil {
-				c.judge(math.Hypot(*c.B-y[0], x[1]-*c.A), math.Hypot(y[1]-*c.B, *c.A-x[0]))
+				c.judge(apart(*c.A, *c.B), math.Hypot(apart(y[0], *c.B), apart(*c.A, x[1])), math.Hypot(apart(*c.B, y[1]), apart(x[0], *c.A)))
 			}
 		}
 		changes = append(changes, c)
@@ -106,21 +110,21 @@ func Compare(a, b *Comparable) (changes []Change, paired bool) {
 	return changes, paired
 }
 
-func pairedMargin(a, b *Comparable, name string, draws *resampler) float64 {
+func pairedMargin(a, b *Comparable, name string, draws *resampler, apart func(x, y float64) float64) float64 {
 	var differences []float64
 	for _, draw := range draws.draws {
-		differences = append(differences, b.statistics[name](draw)-a.statistics[name](draw))
+		differences = append(differences, apart(a.statistics[name](draw), b.statistics[name](draw)))
 	}
 	parts := b.sections[name]
 	for i, v := range a.sections[name] {
-		parts[i] -= v
+		parts[i] = apart(v, parts[i])
 	}
 	return math.Hypot(draws.spread*deviation(differences), parts.margin())
 }
 
-// judge takes the margins below and above B less A.
-func (c *Change) judge(below, above float64) {
-	switch c.Interval = (&Interval{*c.Share - below / *c.A, *c.Share + above / *c.A}); {
+// judge takes the logarithm of B over A, and its margins.
+func (c *Change) judge(change, below, above float64) {
+	switch c.Interval = (&Interval{min(*c.Share, math.Expm1(change-below)), max(*c.Share, math.Expm1(change+above))}); {
 	case c.Interval[0] <= 0 && 0 <= c.Interval[1]:
 		c.Verdict = "no clear change"
 	case c.Loss > 0:

@@ -15,6 +15,7 @@ import (
 )
 
 // smallTraces are real ones at a sixteenth of their size, on disk because AIPerf cannot shrink them.
+// They keep every 16th block whole, since AIPerf 0.13.0 takes blocks for 64 tokens whatever a trace says.
 func smallTraces(t *testing.T, names ...string) string {
 	dir := t.TempDir()
 	for _, name := range names {
@@ -28,9 +29,16 @@ func smallTraces(t *testing.T, names ...string) string {
 				object.(map[string]any)[key] = max(1, int(object.(map[string]any)[key].(float64))/16)
 			}
 		}
-		shrink(trace, "block_size", "tool_tokens", "system_tokens")
+		shrink(trace, "tool_tokens", "system_tokens")
 		for _, request := range trace["requests"].([]any) {
 			shrink(request, "in", "out")
+			var ids []any
+			for i, id := range request.(map[string]any)["hash_ids"].([]any) {
+				if i%16 == 15 {
+					ids = append(ids, id)
+				}
+			}
+			request.(map[string]any)["hash_ids"] = ids
 		}
 		text, _ = json.Marshal(trace)
 		os.WriteFile(filepath.Join(dir, name), text, 0o666)

@@ -33,7 +33,7 @@ COLUMNS = {
         generation_tokens_total:i num_preemptions_total:i request_success_total:i
         kv_offload_bytes_gpu_to_cpu:- kv_offload_bytes_cpu_to_gpu:- kv_offload_time_gpu_to_cpu:-
         kv_offload_time_cpu_to_gpu:- prompt_tokens_local_compute:i prompt_tokens_local_cache_hit:i
-        prompt_tokens_external_kv_transfer:i prefill_kv_computed_tokens_sum:i
+        prompt_tokens_external_kv_transfer:i prefill_kv_computed_tokens_sum:f
         prefill_kv_computed_tokens_count:i interval_cache_hit_rate_pct:f
         interval_throughput_tok_per_sec:f""",
 }
@@ -42,7 +42,8 @@ folder = Path(sys.argv[1])
 tables = {name: pd.read_csv(folder / name) for name in COLUMNS}
 for name, table in tables.items():
     kinds = {c: "-" if table[c].isna().all() else table[c].dtype.kind.replace("O", "s") for c in table}
-    assert [f"{column}:{kind}" for column, kind in kinds.items()] == COLUMNS[name].split(), (name, kinds)
+    found, wanted = [f"{column}:{kind}" for column, kind in kinds.items()], COLUMNS[name].split()
+    assert found == wanted, (name, set(found) ^ set(wanted))
 
 summary = json.loads((folder / "summary.json").read_text())
 requests = tables["detailed_results.csv"]
