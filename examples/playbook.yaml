@@ -5,7 +5,7 @@ h200:
   duration: 30m
   tp4:
     users: [8, 16, 32, 64]
-    offload: [off, 200, 900, 1600]
+    offload: [off, 900, 1600]
 
 # The same against the simulator, in seconds: lengths and the GPU pool are a sixteenth of the real ones, and
 # agents think for a thirtieth of the time.

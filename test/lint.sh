@@ -17,6 +17,6 @@ go tool -modfile=tools/go.mod staticcheck -tags real ./...
 "$bin/ruff" check -q .
 "$bin/ruff" format -q --check .
 "$bin/mypy"
-git ls-files -z '*.sh' .ci/run | xargs -0 "$bin/shellcheck" -x
+git ls-files -z 'test/*.sh' 'tools/*.sh' .ci/run | xargs -0 "$bin/shellcheck" -x
 go tool -modfile=tools/actionlint/go.mod actionlint -shellcheck "$bin/shellcheck"
 for script in internal/report/web/{common,run,sweep,workload}.js; do node --check "$script"; done

@@ -15,6 +15,7 @@ import (
 	"reprise/internal/record"
 	"reprise/internal/replay"
 	"reprise/internal/secret"
+	"reprise/internal/textfile"
 	"reprise/internal/trace"
 )
 
@@ -173,7 +174,7 @@ func (a *app) noteSecrets(args []string) {
 func (a *app) say(format string, args ...any) { io.WriteString(a.Stderr, a.line(format, args...)) }
 
 func (a *app) line(format string, args ...any) string {
-	return "reprise: " + printable(a.secrets.Hide(fmt.Sprintf(format, args...))) + "\n"
+	return "reprise: " + textfile.Plain(a.secrets.Hide(fmt.Sprintf(format, args...))) + "\n"
 }
 
 func (a *app) printJSON(value any) error { return printJSON(a.Stdout, value) }
@@ -184,14 +185,4 @@ func printJSON(w io.Writer, value any) error {
 		_, err = w.Write(text)
 	}
 	return err
-}
-
-// printable keeps text from files and servers from driving the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' && r != '\t' || r >= 0x7f && r < 0xa0 {
-			return '?'
-		}
-		return r
-	}, text)
 }

@@ -9,6 +9,7 @@ import (
 	"reprise/internal/record"
 	"reprise/internal/report"
 	"reprise/internal/summary"
+	"reprise/internal/textfile"
 )
 
 type compareCmd struct {
@@ -116,7 +117,7 @@ func (c *compareCmd) compare(x, y *report.Result) (one comparison, err error) {
 }
 
 func (one *comparison) print(a *app) error {
-	fmt.Fprintf(a.Stdout, "%s\n", printable(one.Name))
+	fmt.Fprintf(a.Stdout, "%s\n", textfile.Plain(one.Name))
 	var rows [][]string
 	if one.Changes != nil {
 		rows = [][]string{{"", fmt.Sprintf("A (%s)", one.Sources[0]), fmt.Sprintf("B (%s)", one.Sources[1]), "change", "95% interval", ""}}
@@ -141,7 +142,7 @@ func (one *comparison) print(a *app) error {
 		fmt.Fprintln(a.Stdout, note)
 	}
 	for _, failure := range one.Failed {
-		fmt.Fprintln(a.Stdout, "FAILED:", printable(failure))
+		fmt.Fprintln(a.Stdout, "FAILED:", textfile.Plain(failure))
 	}
 	fmt.Fprintln(a.Stdout)
 	return err

@@ -81,6 +81,12 @@ func TestKVCacheTestersRowsGiveInferenceXsFigures(t *testing.T) {
 		l.reprise("compare", dir, l.sample("kv-cache-tester")).exits(0, "(imported)", "no clear change")
 		l.reprise("compare", dir, l.sample("aiperf")).exits(2, "tools", "--allow-unlike")
 
+		for _, saved := range [][]string{{"\n", "\r"}, {",", ";", ".", ",", "True", "TRUE", "\n", "\r\n"}} {
+			other := l.sample("kv-cache-tester")
+			l.rewrite(other, "detailed_results.csv", saved...)
+			l.is("as a spreadsheet saves it", l.imported(other, 0).Throughput.Output, *o.Throughput.Output)
+		}
+
 		l.rewrite(dir, "test_metadata.json", `"filtered_traces": 710`, `"filtered_traces": 3`)
 		l.imported(dir, 0, "3 users", "asked for 8")
 		l.rewrite(dir, "test_metadata.json", `"start_users": 8`, `"start_users": 1`)

@@ -12,7 +12,6 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/sync/errgroup"
 
-	"reprise/internal/capacity"
 	"reprise/internal/engine/spec"
 	"reprise/internal/plan"
 	"reprise/internal/record"
@@ -122,7 +121,7 @@ func (c *planCmd) predict(s *sweeper, answer *planAnswer) error {
 	answer.Needs = make([]plan.Need, 0, len(answer.Servers)) // never moved, as the tasks write into it
 	for i, server := range answer.Servers {
 		for _, cell := range server.cells {
-			do(func() error { return predictCell(s.Dir, cell, server.cell) })
+			do(func() error { return plan.Store(s.Dir, cell, server.cell, version()) })
 		}
 		if server.cell.Settings.Duration == 0 { // each trace plays once, so more users need not mean more load
 			continue
@@ -143,32 +142,6 @@ func (c *planCmd) predict(s *sweeper, answer *planAnswer) error {
 		}
 	}
 	return cmp.Or(group.Wait(), record.WriteJSON(filepath.Join(string(s.Dir), "plan.json"), answer))
-}
-
-func predictCell(dir sweep.Dir, c *sweep.Cell, base plan.Cell) error {
-	state := record.CellState{Status: record.Done, Source: record.Predicted}
-	one := func(users int) (bool, error) {
-		step := *c
-		step.Users = users
-		step.Rename()
-		result := plan.Predict(base.With(users))
-		result.Run.Cell, result.Run.Version = &step.Cell, version()
-		if err := dir.Begin(&step); err != nil {
-			return false, err
-		}
-		s, err := plan.Write(result, dir.Of(&step))
-		if err != nil {
-			return false, err
-		}
-		return s.SLO.Met, dir.Set(&step, state)
-	}
-	if c.Users > 0 {
-		_, err := one(c.Users)
-		return err
-	}
-	found, err := capacity.Search(c.Settings.MaxUsers, one)
-	state.Answer = found.String()
-	return cmp.Or(err, dir.Set(c, state))
 }
 
 func (p *planAnswer) print(w io.Writer, maxUsers int) {

@@ -91,7 +91,9 @@ func (s *sweeper) calibrate(dirs []string, like *planServer) (*plan.Calibration,
 		return nil, err
 	}
 	var runs []plan.Measurement
-	for _, r := range slices.DeleteFunc(results, func(r *report.Result) bool { return !r.Usable() || r.Source == record.Predicted }) {
+	for _, r := range slices.DeleteFunc(results, func(r *report.Result) bool {
+		return !r.Usable() || r.Source == record.Predicted || r.Source == record.Imported
+	}) {
 		if planned := like.cells[0]; r.Run.Cell != nil && r.Cell.Hardware != "" && (r.Cell.Model != planned.Model || r.Cell.Hardware != planned.Hardware) {
 			return nil, fmt.Errorf("%s is of %s on %s; give runs of the model and hardware that are planned", r.Dir, r.Cell.Model, r.Cell.Hardware)
 		}
@@ -109,7 +111,7 @@ func (s *sweeper) calibrate(dirs []string, like *planServer) (*plan.Calibration,
 		runs = append(runs, m)
 	}
 	if len(runs) == 0 {
-		return nil, fmt.Errorf("%s: no run there is whole, valid and measured", strings.Join(dirs, ", "))
+		return nil, fmt.Errorf("%s: no run there is whole, valid and measured by reprise", strings.Join(dirs, ", "))
 	}
 	s.say("calibrating on %s", report.Plural(len(runs), "run"))
 	return plan.Calibrate(runs)

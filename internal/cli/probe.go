@@ -13,6 +13,7 @@ import (
 	"reprise/internal/report"
 	"reprise/internal/scrape"
 	"reprise/internal/scrape/gpu"
+	"reprise/internal/textfile"
 )
 
 type probeCmd struct {
@@ -101,7 +102,7 @@ func (p *probeView) next(s *record.Sample) string {
 	p.samples, p.lastT = p.samples+1, s.T
 	if s.Error != "" {
 		p.failed++
-		return report.Clock(s.T) + "  " + printable(s.Error)
+		return report.Clock(s.T) + "  " + textfile.Plain(s.Error)
 	}
 	parts := []string{report.Clock(s.T)}
 	add := func(values record.Values, field record.Field, format string, per float64) {

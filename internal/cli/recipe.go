@@ -10,6 +10,7 @@ import (
 
 	"reprise/internal/recipe"
 	"reprise/internal/sweep"
+	"reprise/internal/textfile"
 )
 
 type recipeCmd struct {
@@ -69,7 +70,7 @@ func (c *recipeCmd) Run(a *app, k *kong.Context) error {
 
 func (c *recipeCmd) show(s *sweeper, cell *sweep.Cell) error {
 	site := s.site(cell)
-	text := fmt.Sprintf("# The recipe %s, for %s\n", printable(cell.Launch.Recipe), printable(cmp.Or(cell.Launch.Image, "no image"))) + cell.Script(site)
+	text := fmt.Sprintf("# The recipe %s, for %s\n", textfile.Plain(cell.Launch.Recipe), textfile.Plain(cmp.Or(cell.Launch.Image, "no image"))) + cell.Script(site)
 	if c.JSON {
 		var out strings.Builder
 		var processes []map[string]any

@@ -12,6 +12,7 @@ import (
 	"reprise/internal/replay"
 	"reprise/internal/report"
 	"reprise/internal/secret"
+	"reprise/internal/textfile"
 )
 
 // replayFlags are those of `reprise run` that a sweep file may set too.
@@ -102,7 +103,7 @@ func (a *app) replay(ctx context.Context, job *replay.Job, heading string) error
 		}
 		if heading == "" {
 			for _, text := range report.Intro(run) {
-				line.interrupt(printable(text) + "\n")
+				line.interrupt(textfile.Plain(text) + "\n")
 			}
 		}
 	}

@@ -26,11 +26,8 @@ type simCmd struct {
 	Disk           gibibytes   `placeholder:"GiB" help:"Disk KV tier for the whole server."`
 	OffloadWeights gibibytes   `placeholder:"GiB" help:"Move weights off each GPU, as vLLM's --cpu-offload-gb does: more KV room, slower steps."`
 	HostBandwidth  amount      `placeholder:"GB/s" help:"Between each GPU and host memory (default: 50)."`
-	engineFlags
-}
 
-// engineFlags are those of vLLM's settings that the engine models.
-type engineFlags struct {
+	// Those of vLLM's settings that the engine models:
 	KVCacheDtype        string `name:"kv-cache-dtype" enum:"auto,bf16,fp8" default:"auto" help:"Type of the KV cache; auto is the model's own."`
 	KVTokens            int    `name:"kv-tokens" placeholder:"N" help:"Size of the GPU's KV pool (default: what fits beside the weights)."`
 	BlockSize           int    `default:"64" help:"Tokens in a KV block."`

@@ -13,6 +13,7 @@ import (
 	"reprise/internal/report"
 	"reprise/internal/sweep"
 	"reprise/internal/sweep/slurm"
+	"reprise/internal/textfile"
 )
 
 type sweepCmd struct {
@@ -84,7 +85,7 @@ func (c *statusCmd) Run(a *app) error {
 			done++
 		}
 		why, _, _ := strings.Cut(r.Error, "\n")
-		fmt.Fprintf(w, "%s\t%s\t%s\n", printable(r.Cell.Name), r.Status, printable(why))
+		fmt.Fprintf(w, "%s\t%s\t%s\n", textfile.Plain(r.Cell.Name), r.Status, textfile.Plain(why))
 	}
 	if fmt.Fprintf(w, "%d of %d cells are done\n", done, len(results)); len(ids) > 0 {
 		fmt.Fprintf(w, "Slurm has %s\n", report.Plural(len(ids), "task"))

@@ -17,6 +17,7 @@ import (
 	"reprise/internal/report"
 	"reprise/internal/sweep"
 	"reprise/internal/sweep/slurm"
+	"reprise/internal/textfile"
 )
 
 type sweepRunCmd struct {
@@ -224,6 +225,6 @@ func (c *sweepRunCmd) dryRun(s *sweeper, cells []*sweep.Cell) {
 	}
 	print("# %s, %s GPU-hours, without the servers' starts and the priming. Each server gets a free port and a new disk folder.\n", report.Plural(len(cells), "cell"), report.Number(sweep.GPUHours(cells)))
 	for _, warning := range sweep.Warnings(cells) {
-		print("# warning: %s\n", printable(warning))
+		print("# warning: %s\n", textfile.Plain(warning))
 	}
 }

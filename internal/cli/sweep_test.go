@@ -70,7 +70,8 @@ func TestEveryExampleAndRecipeLoads(t *testing.T) {
 	inLab(t, func(l *lab) {
 		files, _ := filepath.Glob("../../examples/*.yaml")
 		for _, file := range files {
-			o := l.reprise("sweep", "run", file, "--dry-run").exits(0, "GPU-hours")
+			key := map[string]string{"playbook.yaml": "h200"}[filepath.Base(file)] // its other one is run by test/real
+			o := l.reprise("sweep", "run", file, "--key="+key, "--dry-run").exits(0, "GPU-hours")
 			l.equal(file+" has a tier below the pool", strings.Contains(o.stdout, "below the GPU pool"), strings.Contains(file, "sizes"))
 		}
 		for name := range strings.FieldsSeq(l.reprise("recipe", "--list").stdout) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"reprise/internal/report"
+	"reprise/internal/textfile"
 	"reprise/internal/trace"
 	"reprise/internal/trace/check"
 	"reprise/internal/trace/manifest"
@@ -110,11 +111,11 @@ func folderOf(a *app, r *source.Reader, name string) (manifest.Root, error) {
 
 func (c *validateCmd) print(a *app, v *validation) {
 	for _, p := range v.Errors {
-		fmt.Fprintln(a.Stdout, "error:", printable(p.String()))
+		fmt.Fprintln(a.Stdout, "error:", textfile.Plain(p.String()))
 	}
 	if !c.Quiet || c.Strict {
 		for _, p := range v.Warnings {
-			fmt.Fprintln(a.Stdout, "warning:", printable(p.String()))
+			fmt.Fprintln(a.Stdout, "warning:", textfile.Plain(p.String()))
 		}
 	}
 	if !c.Quiet {

@@ -86,6 +86,9 @@ func (im *importer) readTesterMetadata() error {
 
 func (im *importer) addTesterRow(row *row) {
 	session, subagent, _ := strings.Cut(row.text("user_id"), "-SA")
+	if session == "" {
+		row.reject("user_id", "the user's name")
+	}
 	r := record.Request{
 		Trace: row.text("trace_id"), Turn: row.count("request_idx"), Phase: record.Measure, Outcome: record.OK, Start: row.number("request_start_time"),
 		E2E: record.Millis(row.number("ttlt")), Input: row.count("input_tokens"), Output: row.count("output_tokens_actual"),

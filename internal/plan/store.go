@@ -1,26 +1,35 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 
+	"reprise/internal/capacity"
 	"reprise/internal/record"
 	"reprise/internal/summary"
+	"reprise/internal/sweep"
 )
 
-// Write stores a prediction as an ordinary run directory, and returns its summary.
-func Write(r *record.Stored, dir string) (*summary.Summary, error) {
-	running := r.Run
-	running.State = record.Running
-	w, err := record.Create(dir, &running)
-	if err != nil {
-		return nil, err
+// Store predicts a sweep's cell into its directory, as an ordinary run or as the steps of a capacity search.
+func Store(dir sweep.Dir, c *sweep.Cell, base Cell, version string) error {
+	state := record.CellState{Status: record.Done, Source: record.Predicted}
+	meets := func(users int) (bool, error) {
+		step, run := c.Step(users), Predict(base.With(users))
+		run.Run.Cell, run.Run.Version = &step.Cell, version
+		if err := dir.Begin(step); err != nil {
+			return false, err
+		}
+		s := summary.Gather(run).Summary()
+		if err := errors.Join(run.Write(dir.Of(step)), s.Write(dir.Of(step))); err != nil {
+			return false, err
+		}
+		return s.SLO.Met, dir.Set(step, state)
 	}
-	for _, request := range r.Requests {
-		w.Requests.Add(request)
+	if c.Users > 0 {
+		_, err := meets(c.Users)
+		return err
 	}
-	for _, sample := range r.Samples {
-		w.Samples.Add(sample)
-	}
-	s := summary.Gather(r).Summary()
-	return s, errors.Join(w.Close(&r.Run), s.Write(dir))
+	found, err := capacity.Search(c.Settings.MaxUsers, meets)
+	state.Answer = found.String()
+	return cmp.Or(err, dir.Set(c, state))
 }

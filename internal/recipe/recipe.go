@@ -4,6 +4,7 @@
 package recipe
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -66,17 +67,10 @@ func merged(a, b map[string]string) map[string]string {
 	return out
 }
 
-func last(a, b string) string {
-	if b != "" {
-		return b
-	}
-	return a
-}
-
 func (p Part) plus(q Part) Part {
 	return Part{
-		Image: last(p.Image, q.Image), Needs: last(p.Needs, q.Needs), Args: slices.Concat(p.Args, q.Args), Env: merged(p.Env, q.Env), Files: merged(p.Files, q.Files),
-		Helper: Helper{last(p.Helper.Name, q.Helper.Name), last(p.Helper.Health, q.Helper.Health), slices.Concat(p.Helper.Args, q.Helper.Args)},
+		Image: cmp.Or(q.Image, p.Image), Needs: cmp.Or(q.Needs, p.Needs), Args: slices.Concat(p.Args, q.Args), Env: merged(p.Env, q.Env), Files: merged(p.Files, q.Files),
+		Helper: Helper{cmp.Or(q.Helper.Name, p.Helper.Name), cmp.Or(q.Helper.Health, p.Helper.Health), slices.Concat(p.Helper.Args, q.Helper.Args)},
 	}
 }
 
@@ -166,7 +160,7 @@ func (p *Part) check() error {
 
 // extendedBy replaces the command and whole `when` parts, and adds to the rest.
 func (r *Recipe) extendedBy(more *Recipe) *Recipe {
-	r.Name, r.Engine, r.Follows, r.GPUs = more.Name, last(r.Engine, more.Engine), last(r.Follows, more.Follows), r.GPUs || more.GPUs
+	r.Name, r.Engine, r.Follows, r.GPUs = more.Name, cmp.Or(more.Engine, r.Engine), cmp.Or(more.Follows, r.Follows), r.GPUs || more.GPUs
 	r.Departs, r.Part = append(r.Departs, more.Departs...), r.plus(more.Part)
 	if len(more.Command) > 0 {
 		r.Command = more.Command

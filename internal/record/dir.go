@@ -3,12 +3,15 @@ package record
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -166,7 +169,7 @@ func damaged(path string, line int, text []byte, err error) error {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		offset, what = e.ByteOffset, fmt.Sprintf("invalid JSON: %v", e.Err)
 	} else if e, ok := errors.AsType[*json.SemanticError](err); ok {
-		offset, what = e.ByteOffset, e.JSONPointer.LastToken()+": not the kind of value that belongs here"
+		offset, what = e.ByteOffset, cmp.Or(strings.Join(slices.Collect(e.JSONPointer.Tokens()), "."), "its top level")+": not the kind of value that belongs here"
 	}
 	line += bytes.Count(text[:min(int(offset), len(text))], []byte{'\n'})
 	return fmt.Errorf("%s: line %d: %s; restore the file or mend this line", path, line, what)

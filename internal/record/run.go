@@ -59,13 +59,6 @@ type Run struct {
 // Room is how many records a reader should make room for. Slices that had to grow would double its memory.
 func (r *Run) Room() int { return min(max(0, r.Records), 1<<23) }
 
-// Stored is a whole run in memory.
-type Stored struct {
-	Run      Run
-	Requests []Request
-	Samples  []Sample
-}
-
 // Window is the measured part of a run. An end that is not known yet is null.
 type Window struct {
 	Open  *float64 `json:"open_s"`

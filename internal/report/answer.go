@@ -137,7 +137,7 @@ func (k *Cohort) offloadAdvice(base *Config) string {
 	for _, c := range k.Configs {
 		same := c.Cell
 		same.Name, same.Users, same.Repeat, same.Offload = base.Cell.Name, base.Cell.Users, base.Cell.Repeat, base.Cell.Offload
-		if same == base.Cell && c.Cell.Offload.DRAM > 0 && c.Most > 0 {
+		if same == base.Cell && (c.Cell.Offload.DRAM > 0 || c.Cell.Offload.Label == "on") && c.Most > 0 {
 			arms = append(arms, c)
 		}
 	}
@@ -194,7 +194,7 @@ func (r *Report) Words() (sentences []string) {
 	} else if bad > 0 {
 		sentences = append(sentences, fmt.Sprintf("%d of %d cells are failed, invalid, partial or not run, and count toward nothing here.", bad, len(r.Results)))
 	} else if len(sentences) == 0 {
-		sentences = append(sentences, "An open loop has no count of users, and so no capacity.")
+		sentences = append(sentences, "These runs have no one count of users, and so no capacity.")
 	}
 	if r.unlikeWorkloads() {
 		sentences = append(sentences, "These runs have unlike workloads or models. Each has its own frontier and answer; do not compare across them.")

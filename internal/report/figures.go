@@ -26,7 +26,7 @@ import (
 // palette is Okabe and Ito's, which colour-blind readers can tell apart. The page has the same.
 var palette = []color.RGBA{{0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x72, 0xb2, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff}, {0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x55, 0x55, 0x55, 0xff}}
 
-// glyphs are filled for measured points, and hollow for all others.
+// glyphs are hollow for simulated and predicted points.
 var glyphs = [][2]draw.GlyphDrawer{{draw.CircleGlyph{}, draw.RingGlyph{}}, {draw.BoxGlyph{}, draw.SquareGlyph{}}, {draw.PyramidGlyph{}, draw.TriangleGlyph{}}}
 
 var sans = font.Font{Typeface: "Liberation", Variant: "Sans"}

@@ -98,8 +98,11 @@ func (b *Builder) audit(s *Summary) *Audit {
 
 func (b *Builder) auditRequests(a *Audit) {
 	buckets := make([]IdleBucket, len(idleEdges))
-	block := int32(a.BlockSize)
+	block, gained := int32(a.BlockSize), int64(0)
 	for _, r := range b.reuses {
+		if r.cached-r.ideal > block+r.template {
+			gained += int64(r.cached - r.ideal + r.ideal%block)
+		}
 		missed := max(0, r.ideal-r.cached)
 		rounding := missed
 		if missed > block+r.template {
@@ -113,6 +116,9 @@ func (b *Builder) auditRequests(a *Audit) {
 			bucket.Lost += int64(missed - rounding)
 		}
 	}
+	// Of two requests sent together, the server may take the second first. That one computes their common prefix,
+	// and the first finds it, so nothing is computed twice.
+	a.Lost -= min(a.Lost, gained)
 	for i, bucket := range buckets {
 		if bucket.Requests == 0 {
 			continue

@@ -42,6 +42,23 @@ func steady(users int, edit func(*record.Request)) *Summary {
 	return b.Summary()
 }
 
+func TestARequestThatOvertakesAnotherLosesNothing(t *testing.T) {
+	for found, lost := range map[int]int64{96: 0, 0: 96 * 49} {
+		s := steady(1, func(r *record.Request) {
+			// The second of each pair finds nothing. The first finds what the second computed, or does not.
+			if r.IdealCached = 96 * (r.Turn % 2); r.Turn%2 == 0 {
+				r.Cached = &found
+			}
+			if r.Turn == 0 || r.Turn == 1 { // a pair with a count from which the block size follows
+				r.IdealCached, r.Cached = 16, new(16)
+			}
+		})
+		if s.Audit.Lost != lost {
+			t.Errorf("with %d found, %d are lost, want %d", found, s.Audit.Lost, lost)
+		}
+	}
+}
+
 func TestFindings(t *testing.T) {
 	if s := steady(2, func(*record.Request) {}); len(s.Verdict.Findings) != 1 || !s.Verdict.Has("healthy") || !s.SLO.Met {
 		t.Errorf("a healthy run has %+v", s.Verdict)

@@ -48,6 +48,13 @@ func (c *Cell) Matches(patterns ...string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { ok, _ := filepath.Match(pattern, c.Name); return ok })
 }
 
+// Step is the cell of a capacity search that has so many users.
+func (c Cell) Step(users int) *Cell {
+	c.Users, c.Settings.Users = users, users
+	c.Rename()
+	return &c
+}
+
 // Source is what the cell's result will have.
 func (c *Cell) Source() record.Source {
 	if c.Engine == "sim" {

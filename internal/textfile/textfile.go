@@ -1,4 +1,5 @@
-// Package textfile opens text files as people save them: compressed or not, with a byte-order mark or as UTF-16.
+// Package textfile opens text files as people save them: compressed or not, with a byte-order mark, as UTF-16,
+// and with any line ends.
 package textfile
 
 import (
@@ -11,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -46,6 +48,15 @@ func Open(path string) (*File, error) {
 	// Plain UTF-8, the usual case, is spared the transformer's copying.
 	if f.HasPrefix("\xef\xbb\xbf") || f.HasPrefix("\xff\xfe") || f.HasPrefix("\xfe\xff") {
 		f.Reader = bufio.NewReader(transform.NewReader(f.Reader, unicode.BOMOverride(transform.Nop)))
+	}
+	// Some spreadsheets on macOS end lines with a carriage return alone.
+	if head, _ := f.Peek(f.Size()); bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head[:max(0, len(head)-1)], '\r') >= 0 {
+		f.Reader = bufio.NewReader(transform.NewReader(f.Reader, runes.Map(func(r rune) rune {
+			if r == '\r' {
+				return '\n'
+			}
+			return r
+		})))
 	}
 	return f, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"reprise/internal/compat"
 	"reprise/internal/summary"
 )
 
@@ -59,6 +60,13 @@ func TestFiguresAgreeWithAIPerf(t *testing.T) {
 		{"requests", func(r *run) float64 { return float64(r.Requests.OK) }},
 		{"prompt tokens", func(r *run) float64 { return float64(r.Tokens.Input) }},
 		{"uncached ones", func(r *run) float64 { return float64(r.Tokens.Input - *r.Tokens.Cached) }},
+		{"their median", func(r *run) float64 {
+			var uncached []float64
+			for _, rec := range r.records {
+				uncached = append(uncached, float64(rec.Input-*rec.Cached))
+			}
+			return *summary.Describe(uncached).P50
+		}},
 		{"TTFT p50, ms", func(r *run) float64 { return *r.TTFT.P50 }},
 		{"TTFT mean, ms", func(r *run) float64 { return *r.TTFT.Mean }},
 		{"TPOT p50, ms", func(r *run) float64 { return *r.TPOT.P50 }},
@@ -69,16 +77,21 @@ func TestFiguresAgreeWithAIPerf(t *testing.T) {
 		for tool, name := range []string{"reprise", "AIPerf"} {
 			t.Run(name, func(t *testing.T) {
 				url, dir := startLlama(t, "1", "taskset", "-c", "1"), t.TempDir()
+				var r *run
 				if name == "reprise" {
 					output(t, 0, "taskset", "-c", "0", setting(t, "REPRISE"), "run", "--url", url, "--traces", traces, "--timing", "none", "--layout", "turns", "--out", dir)
+					r = open(t, dir)
 				} else {
 					output(t, 0, "taskset", "-c", "0", installed(t, "aiperf/bin/aiperf"), "profile", "--url", url, "--model", "model", "--endpoint-type", "chat", "--streaming",
 						"--use-server-token-count", "--tokenizer", installed(t, "llama/package/models"), "--custom-dataset-type", "weka_trace", "--input-file", traces,
 						"--extra-inputs", "ignore_eos:true", "--no-gpu-telemetry", "--no-server-metrics", "--ui", "none", "--ignore-trace-delays", "--no-fixed-schedule",
 						"--concurrency", "1", "--num-conversations", "2", "--artifact-dir", dir)
-					reprise(t, 0, "report", dir, "--no-figures")
+					stored, err := compat.Import(dir)
+					if err != nil {
+						t.Fatal(err)
+					}
+					r = &run{Summary: summary.Gather(stored).Summary(), records: stored.Requests}
 				}
-				r := &run{Summary: readSummary(t, dir)}
 				for i, f := range figures {
 					values[i][tool] = append(values[i][tool], f.of(r))
 				}

@@ -176,13 +176,17 @@ func TestThinAndOddResultsInABrowser(t *testing.T) {
 	reprise(t, 0, "run", "--url", serveMock(t, nil), "--traces", traces, "--label", "note="+odd, "--out", good)
 	reprise(t, 3, "run", "--url", serveMock(t, func(c *mock.Call) { c.Refuse(500, odd) }), "--traces", traces, "--out", bad)
 	reprise(t, 0, "traces", "stats", traces, "--html", good+"/workload.html")
+	mixed := t.TempDir()
+	reprise(t, 3, "report", "../../internal/compat/testdata", good, "--out", mixed)
 	b := newBrowser(t)
 	for page, texts := range map[string][]string{
-		good + "/report.html":     {odd, "metrics"},
-		good + "/report.html#all": {"Pareto frontiers"},
-		good + "/workload.html":   {odd},
-		bad + "/report.html":      {"bold", "No request completed"},
-		bad + "/report.html#all":  {"No run is whole and valid"},
+		good + "/report.html":        {odd, "metrics"},
+		good + "/report.html#all":    {"Pareto frontiers"},
+		mixed + "/report.html":       {"IMPORTED", "kv-cache-tester"},
+		mixed + "/report.html#run-2": {"AIPerf 0.13.0", "engine died"},
+		good + "/workload.html":      {odd},
+		bad + "/report.html":         {"bold", "No request completed"},
+		bad + "/report.html#all":     {"No run is whole and valid"},
 	} {
 		b.open(page, texts...)
 		if b.eval("document.getElementById('x')") != "null" {

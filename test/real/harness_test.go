@@ -69,20 +69,15 @@ func replay(t *testing.T, url string, flags ...string) *run {
 
 func open(t *testing.T, dir string) *run {
 	t.Helper()
-	r := &run{Summary: readSummary(t, dir), dir: dir}
-	if _, err := record.ReadRequests(dir, func(rec *record.Request) { r.records = append(r.records, *rec) }); err != nil {
+	r := &run{Summary: &summary.Summary{}, dir: dir}
+	err := record.ReadJSON(filepath.Join(dir, record.SummaryFile), r.Summary)
+	if err == nil {
+		_, err = record.ReadRequests(dir, func(rec *record.Request) { r.records = append(r.records, *rec) })
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	return r
-}
-
-func readSummary(t *testing.T, dir string) *summary.Summary {
-	t.Helper()
-	s := &summary.Summary{}
-	if err := record.ReadJSON(filepath.Join(dir, record.SummaryFile), s); err != nil {
-		t.Fatal(err)
-	}
-	return s
 }
 
 func freePort(t *testing.T) string {

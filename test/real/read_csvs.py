@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-# The old tools' columns in order, each with its type: i integer, f float, b boolean, s text, - none in this run.
+# The old columns in order, each with its type: i integer, f float, b boolean, s text, - empty in this run.
 COLUMNS = {
     "detailed_results.csv": """user_id:s request_idx:i trace_id:s timestamp:f request_type:s input_tokens:i
         output_tokens_expected:i output_tokens_actual:i cache_hit_blocks:i cache_miss_blocks:i ttft:f ttlt:f

@@ -73,9 +73,7 @@ func TestVLLM(t *testing.T) {
 		checkExact(t, url, 16, "weka/trace_0001.json", "weka/trace_0002.json")
 	})
 	t.Run("a large pool loses nothing", func(t *testing.T) {
-		// Of subagents that start together, a later one may reach the scheduler first and compute their prefix.
-		// "exact" above allows no loss at all.
-		if r := crowd(t, url); r.Audit.LostShare > 0.005 || !r.Verdict.Has("healthy") && !r.Verdict.Has("queueing") {
+		if r := crowd(t, url); r.Audit.Lost > 0 || !r.Verdict.Has("healthy") && !r.Verdict.Has("queueing") {
 			t.Error(r.Verdict)
 		}
 	})

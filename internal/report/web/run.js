@@ -45,7 +45,7 @@ function timelines(run) {
 }
 
 function audit(a) {
-  if (!a) return section("Cache audit", "The server reported no cached tokens, so there is none.");
+  if (!a) return section("Cache audit", "There is none: it needs the server's count of cached tokens, in a run that was not imported.");
   const hits = a.gpu_hit_tokens == null ? [["Hit", a.hit_tokens, 1]] : [["GPU hit", a.gpu_hit_tokens, 1], ["Offload hit", a.offload_hit_tokens, 2]];
   const causes = [["New", a.new_tokens, 4], ...hits, ["Rounding", a.rounding_tokens, 6], ["Lost", a.lost_tokens, 0]].filter(([, n]) => n != null);
   const bars = (xName, yName, items) => ({

@@ -133,12 +133,10 @@ func (r *Runner) attempt(ctx context.Context, c *sweep.Cell) (*summary.Summary, 
 // search finds a cell's capacity on one server. Its steps are ordinary cells, so those that are done are not run again.
 func (r *Runner) search(ctx context.Context, c *sweep.Cell) {
 	result, err := capacity.Search(c.Settings.MaxUsers, func(users int) (bool, error) {
-		step := *c
-		step.Users, step.Settings.Users = users, users
-		step.Rename()
-		s, err := r.Dir.Result(&step)
-		if err != nil || r.Dir.State(&step).Status != record.Done {
-			if s, err = r.run(ctx, &step); err != nil {
+		step := c.Step(users)
+		s, err := r.Dir.Result(step)
+		if err != nil || r.Dir.State(step).Status != record.Done {
+			if s, err = r.run(ctx, step); err != nil {
 				return false, err
 			}
 		}
