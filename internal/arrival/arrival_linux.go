@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -21,6 +22,8 @@ type reading struct {
 	}
 	n     uintptr
 	errno syscall.Errno
+	// muted says that data wakes nobody, until a read finds none.
+	muted bool
 }
 
 func (c *Conn) enable(tcp *net.TCPConn) {
@@ -42,7 +45,30 @@ func (r *reading) receive(fd uintptr) bool {
 	for r.errno = syscall.EINTR; r.errno == syscall.EINTR; {
 		r.n, _, r.errno = syscall.RawSyscall(syscall.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&r.message)), 0)
 	}
+	if r.errno == syscall.EAGAIN && r.muted {
+		r.mute(fd, false)
+	}
 	return r.errno != syscall.EAGAIN
+}
+
+func (r *reading) mute(fd uintptr, on bool) {
+	least := 1
+	if r.muted = on; on {
+		least = 16 << 10
+	}
+	_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, least) // it fails only on a closed socket
+}
+
+// Rest lets data gather for a time, without a wake-up for each piece. It does nothing without stamps.
+// Only the goroutine that reads may call it.
+func (c *Conn) Rest(d time.Duration) {
+	if c == nil || c.stamp.Load() == 0 {
+		return
+	}
+	if !c.muted {
+		_ = c.raw.Control(func(fd uintptr) { c.mute(fd, true) })
+	}
+	time.Sleep(d)
 }
 
 func (c *Conn) Read(p []byte) (int, error) {

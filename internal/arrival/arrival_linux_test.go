@@ -36,6 +36,13 @@ func TestALateReadKnowsWhenItsDataCame(t *testing.T) {
 			t.Fatal("it always gave the time of reading")
 		}
 	}
+	// After a rest, one byte must wake a waiting reader again.
+	conn.Rest(time.Millisecond)
+	conn.SetReadDeadline(time.Now().Add(time.Minute))
+	time.AfterFunc(20*time.Millisecond, func() { server.Write([]byte("x")) })
+	if n, err := conn.Read(buf); n != 1 || err != nil || conn.muted {
+		t.Fatal(n, err)
+	}
 	conn.SetReadDeadline(time.Now())
 	if _, err := conn.Read(buf); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Error(err)

@@ -2,8 +2,14 @@
 
 package arrival
 
-import "net"
+import (
+	"net"
+	"time"
+)
 
 type reading struct{}
 
 func (*Conn) enable(*net.TCPConn) {}
+
+// Rest does nothing, since a late read would spoil the times.
+func (*Conn) Rest(time.Duration) {}

@@ -24,6 +24,10 @@ type events struct {
 	// at is when the data of the latest read reached the socket, which may be nil.
 	socket *arrival.Conn
 	at     time.Time
+	// rest, if it is not nil, says how long the next read can wait.
+	rest func() time.Duration
+	// backlog says that the latest read was large, so more may be waiting.
+	backlog bool
 	// other keeps the start of whatever was no event, to show a reply that is not a stream.
 	other []byte
 
@@ -96,7 +100,12 @@ func (e *events) fill() {
 	if e.to == len(e.buf) {
 		e.buf = append(e.buf, make([]byte, max(len(e.buf), 1))...)
 	}
+	if e.rest != nil && !e.backlog {
+		if d := e.rest(); d > 0 {
+			e.socket.Rest(d)
+		}
+	}
 	var n int
 	n, e.err = e.r.Read(e.buf[e.to:])
-	e.at, e.to = e.socket.Latest(e.at), e.to+n
+	e.at, e.to, e.backlog = e.socket.Latest(e.at), e.to+n, n > len(e.buf)/2
 }

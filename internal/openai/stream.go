@@ -28,6 +28,8 @@ type Call struct {
 	Body Body
 	// HeaderName and HeaderValue add a header to this request alone.
 	HeaderName, HeaderValue string
+	// Forced says that the reply will have its planned length.
+	Forced bool
 	// Origin is when the run began.
 	Origin time.Time
 	// InWindow reports whether output at that time counts toward throughput.
@@ -110,7 +112,7 @@ func (x *exchange) run(ctx context.Context) (record.Kind, string) {
 	}
 	buf := readBuffers.Get().(*[4 << 10]byte)
 	defer readBuffers.Put(buf)
-	return x.read(&events{r: resp.Body, buf: buf[:], socket: x.socket.Load(), at: x.start})
+	return x.read(&events{r: resp.Body, buf: buf[:], socket: x.socket.Load(), at: x.start, rest: x.rest})
 }
 
 // send retries once if a connection that had been idle fails before any reply: the server closed it meanwhile.
@@ -176,6 +178,26 @@ func (x *exchange) read(stream *events) (record.Kind, string) {
 			}
 		}
 	}
+}
+
+// rest is how long the next chunks can wait to be read. Waking for each is most of a replay's work, yet only the times
+// of the first and the last are kept, and which side of the window's ends each is on. So it never rests near one of those.
+func (x *exchange) rest() time.Duration {
+	const (
+		longest = 100 * time.Millisecond
+		// What is left of a reply is taken to come at 500 tokens a second, or four times its pace so far if that is more.
+		quickest, speedUp = 2 * time.Millisecond, 4
+	)
+	if !x.Forced || !x.running || x.chunks < 4 || x.firstText.IsZero() {
+		return 0
+	}
+	elapsed, now := x.last.Sub(x.first), time.Now()
+	perToken := min(quickest, elapsed/time.Duration(speedUp*max(1, x.seen)))
+	d := min(longest, x.opts.StallTimeout/4, perToken*time.Duration(x.rec.PlannedOutput-x.seen))
+	if d <= elapsed/time.Duration(x.chunks) || x.InWindow(x.last) != x.InWindow(now.Add(d+d/2)) {
+		return 0
+	}
+	return d
 }
 
 // ending judges a stream that has stopped.

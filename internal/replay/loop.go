@@ -148,7 +148,7 @@ func (r *runner) launch(ctx context.Context, send *schedule.Send) {
 		res.rec.PlannedInput, res.rec.Template, res.rec.Raised = body.Tokens, body.Template, body.Raised
 		// By user, so that each server keeps the same number of them.
 		res.rec.URL = send.User % len(r.clients)
-		call := &openai.Call{Body: body, Origin: r.origin, InWindow: r.inWindow}
+		call := &openai.Call{Body: body, Forced: !r.job.Settings.NaturalStop, Origin: r.origin, InWindow: r.inWindow}
 		if name := r.job.Settings.SessionHeader; name != "" {
 			call.HeaderName, call.HeaderValue = name, sessionID(r.salt, send.Play)
 		}

@@ -121,10 +121,10 @@ func (b *bench) cpu() error {
 	return nil
 }
 
-// pacedMock has a TTFT of mockTTFT milliseconds, and 50 tokens a second.
-var pacedMock = []string{"-ttft", fmt.Sprint(mockTTFT, "ms"), "-tpot", "20ms"}
+// pacedMock has the flags of a mock that takes its time.
+var pacedMock = []string{"-ttft", fmt.Sprint(mockTTFT, "ms"), "-tpot", fmt.Sprint(mockTPOT, "ms")}
 
-const mockTTFT = 100
+const mockTTFT, mockTPOT = 100, 20
 
 // timing keeps the recorded gaps.
 func (b *bench) timing(users int) error {
@@ -150,6 +150,7 @@ func (b *bench) timing(users int) error {
 	b.show(fmt.Sprintf("peak memory, %d users", users), c.peakMB, "MB", max(150, float64(users)/7))
 	b.show("TTFT error at p50", *s.TTFT.P50-mockTTFT, "ms", 3)
 	b.show("TTFT error at p99", *s.TTFT.P99-mockTTFT, "ms", 10)
+	b.show("TPOT error at p99", *s.TPOT.P99-mockTPOT, "ms", 0.5)
 	return nil
 }
 
@@ -178,25 +179,29 @@ func (b *bench) sim() error {
 	return nil
 }
 
-// load validates the corpus, and then ten times as much as one JSON Lines stream of 4 GB.
+// load validates the corpus, and then once and ten times as much as one JSON Lines stream.
 func (b *bench) load() error {
-	once, err := measure(nil, b.reprise, "traces", "validate", b.traces)
-	if err != nil {
+	folder, err := measure(nil, b.reprise, "traces", "validate", b.traces)
+	once, err2 := b.validateStream(1)
+	tenfold, err3 := b.validateStream(10)
+	if err := cmp.Or(err, err2, err3); err != nil {
 		return err
 	}
-	files, _ := filepath.Glob(filepath.Join(b.traces, "*.json"))
-	feed := onCore(mockCore, append([]string{"sed", "-s", "$a\\"}, slices.Repeat(files, 10)...)...)
-	stream, err := feed.StdoutPipe()
-	if err = cmp.Or(err, feed.Start()); err != nil {
-		return err
-	}
-	tenfold, err := measure(stream, b.reprise, "traces", "validate", "/dev/stdin")
-	if stream.Close(); cmp.Or(err, feed.Wait()) != nil {
-		return cmp.Or(err, errors.New("the stream broke"))
-	}
-	b.show("validating the corpus", once.wall.Seconds(), "s", 3)
-	b.show("its peak memory", once.peakMB, "MB", 150)
-	b.show("CPU for ten times as much, over that", tenfold.cpu.Seconds()/once.cpu.Seconds(), "x", 13)
+	b.show("validating the corpus", folder.wall.Seconds(), "s", 3)
+	b.show("its peak memory", folder.peakMB, "MB", 150)
+	b.show("CPU for ten times as much, over once", tenfold.cpu.Seconds()/once.cpu.Seconds(), "x", 13)
 	b.show("its peak memory", tenfold.peakMB, "MB", 300)
 	return nil
+}
+
+func (b *bench) validateStream(times int) (c cost, err error) {
+	files, _ := filepath.Glob(filepath.Join(b.traces, "*.json"))
+	feed := onCore(mockCore, append([]string{"sed", "-s", "$a\\"}, slices.Repeat(files, times)...)...)
+	stream, err := feed.StdoutPipe()
+	if err = cmp.Or(err, feed.Start()); err != nil {
+		return c, err
+	}
+	c, err = measure(stream, b.reprise, "traces", "validate", "/dev/stdin")
+	stream.Close()
+	return c, cmp.Or(err, feed.Wait())
 }

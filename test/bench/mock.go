@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -35,7 +36,7 @@ func serveMock(args []string) error {
 	http.HandleFunc("/v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
 		arrived := r.Context().Value(connKey{}).(*arrival.Conn).Latest(time.Time{})
 		buf := buffers.Get().(*[64 << 10]byte)
-		prompt, reply := scanBody(r.Body, buf[:])
+		prompt, reply, running := scanBody(r.Body, buf[:])
 		buffers.Put(buf)
 		wait := *ttft
 		if prompt < 200 { // a preflight
@@ -46,8 +47,17 @@ func serveMock(args []string) error {
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		const head = `data: {"id":"chatcmpl-a291fa1982ffa2aa","object":"chat.completion.chunk","created":1798200627,"model":"mock","choices":[`
+		sent, chunk := 0, []byte(head+`{"index":0,"delta":{"content":" the"},"logprobs":null,"finish_reason":null,"token_ids":null}]`)
+		if running { // as vLLM does, for a client that asks
+			chunk = fmt.Appendf(chunk, `,"usage":{"prompt_tokens":%d,"completion_tokens":`, prompt)
+		}
+		chunk = slices.Grow(chunk, 32)
 		send := func() bool {
-			_, err := io.WriteString(w, head+`{"index":0,"delta":{"content":" the"},"logprobs":null,"finish_reason":null,"token_ids":null}]}`+"\n\n")
+			event := chunk
+			if sent++; running {
+				event = append(strconv.AppendInt(event, int64(sent), 10), '}')
+			}
+			_, err := w.Write(append(event, "}\n\n"...))
 			w.(http.Flusher).Flush()
 			return err == nil
 		}
@@ -83,8 +93,8 @@ func (l stamping) Accept() (net.Conn, error) {
 	return arrival.Watch(conn), nil
 }
 
-// scanBody finds the reply length near either end of a body, where clients put it.
-func scanBody(body io.Reader, buf []byte) (prompt, reply int) {
+// scanBody finds the reply length and the wish for running counts near either end of a body, where clients put them.
+func scanBody(body io.Reader, buf []byte) (prompt, reply int, running bool) {
 	const edge = 400
 	var head, tail []byte
 	for {
@@ -96,8 +106,9 @@ func scanBody(body io.Reader, buf []byte) (prompt, reply int) {
 			break
 		}
 	}
-	if match := replyLength.FindSubmatch(append(head, tail...)); match != nil {
+	ends := append(head, tail...)
+	if match := replyLength.FindSubmatch(ends); match != nil {
 		reply, _ = strconv.Atoi(string(match[1]))
 	}
-	return prompt, reply
+	return prompt, reply, bytes.Contains(ends, []byte("continuous_usage_stats"))
 }
