@@ -84,7 +84,8 @@ func TestTheOldCommandLineGivesTheOldFiles(t *testing.T) {
 		l.equal("periods", len(periods), 4)
 		l.is("launched", periods.sum("requests_launched"), float64(o.Requests.Sent))
 		l.is("completed or in progress", new(*periods.sum("requests_completed")+*number(last["requests_in_progress"])), float64(o.Requests.Sent))
-		l.near("output", number(last["cumulative_output_tokens_per_second"]), *o.Throughput.Output, *o.Throughput.Output/100)
+		l.near("output", number(last["cumulative_output_tokens_per_second"]), *o.Throughput.Output, *o.Throughput.Output/1000)
+		l.near("input", number(last["cumulative_input_tokens_per_second"]), *o.Throughput.Input, 1e-5)
 		l.near("idle", number(periods[1]["idle_time_pct"]), 100-100**o.Workload.ActiveShare, 2)
 		events := map[string]int{}
 		for _, row := range l.table(o.dir, "user_lifecycle.csv") {

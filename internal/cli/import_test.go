@@ -72,7 +72,7 @@ func TestKVCacheTestersRowsGiveInferenceXsFigures(t *testing.T) {
 	inLab(t, func(l *lab) {
 		dir := l.sample("kv-cache-tester")
 		// The expected figures are Python's, by InferenceX's definitions.
-		o := l.imported(dir, 0, "IMPORTED", "8 users", "cold start").counts(17, 0, 0, 0)
+		o := l.imported(dir, 0, "IMPORTED", "8 users", "cold start", "capped at 60 s").counts(17, 0, 0, 0)
 		l.near("output", o.Throughput.Output, 123.23748, 1e-3)
 		l.near("input", o.Throughput.Input, 31323.596, 0.1)
 		l.near("TTFT", o.TTFT.P50, 117.389, 1e-3)
@@ -81,6 +81,9 @@ func TestKVCacheTestersRowsGiveInferenceXsFigures(t *testing.T) {
 		l.reprise("compare", dir, l.sample("kv-cache-tester")).exits(0, "(imported)", "no clear change")
 		l.reprise("compare", dir, l.sample("aiperf")).exits(2, "tools", "--allow-unlike")
 
+		unlike := l.sample("kv-cache-tester")
+		l.rewrite(unlike, "test_metadata.json", `"advance_max": 0.7`, `"advance_max": 0`)
+		l.reprise("compare", dir, unlike).exits(2, "unlike workloads")
 		for _, saved := range [][]string{{"\n", "\r"}, {",", ";", ".", ",", "True", "TRUE", "\n", "\r\n"}} {
 			other := l.sample("kv-cache-tester")
 			l.rewrite(other, "detailed_results.csv", saved...)
@@ -146,6 +149,7 @@ func TestTheAggregateHasInferenceXsKeysInSeconds(t *testing.T) {
 		o = l.run(mock.Sessions(2, 3, 11), "--duration", "20").exits(0)
 		text = l.reprise("report", o.dir, "--format", "inferencex").exits(0, "simulated, and no measurement").stdout
 		l.equal("offload", fmt.Sprint(at(text, "kv_offloading"), at(text, "allocated_cpu_dram_gb")), "dram100")
+		l.near("qps", o.Throughput.Requests, at(text, "request_metrics.qps.mean").(float64), 1e-5)
 		l.equal("warm-up", at(text, "request_accounting.records_warmup_dropped"), float64(len(o.records)-o.Requests.Sent))
 		l.near("GPU hits", o.Cache.GPUHitRate, at(text, "server_metrics.cache.gpu_cache_hit_rate").(float64), 1e-5)
 	})

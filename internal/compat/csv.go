@@ -35,6 +35,8 @@ type export struct {
 	run *record.Run
 	// requests were sent in the window, and are in the order in which they ended.
 	requests []record.Request
+	// underWay were sent before it. Their tokens and their time inside it count toward the periods' rates, and nothing else does.
+	underWay []record.Request
 	samples  []record.Sample
 	// plays has every play of the run, warm-up included.
 	plays       map[int]*play
@@ -85,6 +87,8 @@ func (t *TraceReplay) read(dir string) (*export, error) {
 	_, err = record.ReadRequests(dir, func(r *record.Request) {
 		if e.notePlay(r); r.Phase == record.Measure {
 			e.requests = append(e.requests, *r)
+		} else if r.End() > e.open {
+			e.underWay = append(e.underWay, *r)
 		}
 	})
 	slices.SortStableFunc(e.requests, func(a, b record.Request) int { return cmp.Compare(a.End(), b.End()) })

@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"math"
 	"slices"
 
 	"reprise/internal/record"
@@ -23,17 +24,20 @@ type period struct {
 	// Of the requests that are in flight at its end:
 	inFlight, inFlightNew, decoding int
 	// Of those whose first token came in it:
-	ttft                []float64
-	input, hits, misses float64
-	output, requestTime float64
-	lags                []float64 // of those sent in it
+	ttft                       []float64
+	hits, misses               float64
+	lags                       []float64 // of those sent in it
+	input, output, requestTime float64
 }
 
 func (e *export) period(from, to float64) *period {
 	p := &period{from: from, to: to, active: map[int]bool{}, served: map[int]bool{}}
-	for i := range e.requests {
-		if r := &e.requests[i]; r.Start <= to && r.End() >= from {
-			p.add(r)
+	for _, list := range [][]record.Request{e.requests, e.underWay} {
+		for i := range list {
+			if r := &list[i]; r.Start <= to && r.End() >= from {
+				p.addWork(r)
+				p.addRequest(r)
+			}
 		}
 	}
 	return p
@@ -45,33 +49,51 @@ func (p *period) has(at float64) bool {
 	return (p.from+rounding < at || p.from == 0) && at <= p.to+rounding
 }
 
-func (p *period) add(r *record.Request) {
-	first, fresh := r.End(), 0
+// addWork books a request's time and tokens.
+func (p *period) addWork(r *record.Request) {
+	if p.requestTime += min(r.End(), p.to) - max(r.Start, p.from); p.endsWith(r) {
+		p.active[r.User] = true
+	}
+	if r.TTFT == nil || r.LastOutput == nil {
+		return
+	}
+	first, last := r.Start+*r.TTFT/1000, r.Start+*r.LastOutput/1000
+	if p.has(first) {
+		p.input, p.output = p.input+float64(r.Input), p.output+float64(r.FirstChunk)
+	}
+	if last > first { // the later tokens are taken to come evenly
+		p.output += float64(r.Output-r.FirstChunk) * max(0, min(last, p.to)-max(first, p.from)) / (last - first)
+	}
+}
+
+// endsWith reports whether a request is in flight at the period's end.
+func (p *period) endsWith(r *record.Request) bool {
+	return r.Start < p.to && r.End() > p.to && !p.has(r.End())
+}
+
+// addRequest counts a measured request.
+func (p *period) addRequest(r *record.Request) {
+	if r.Phase != record.Measure {
+		return
+	}
+	first, fresh := math.Inf(1), 0
 	if r.TTFT != nil {
 		first = r.Start + *r.TTFT/1000
 	}
 	if r.Start >= p.from && r.Start < p.to {
 		p.lags, fresh = append(p.lags, r.Start-r.Due), 1
 	}
-	p.requestTime += min(r.End(), p.to) - max(r.Start, p.from)
-	if ended := p.has(r.End()); ended && r.Outcome == record.OK {
+	if p.has(r.End()) && r.Outcome == record.OK {
 		p.completed, p.completedNew = p.completed+1, p.completedNew+fresh
-	} else if !ended && r.Start < p.to && r.End() > p.to {
-		p.active[r.User], p.inFlight, p.inFlightNew = true, p.inFlight+1, p.inFlightNew+fresh
-		if first <= p.to {
+	} else if p.endsWith(r) {
+		if p.inFlight, p.inFlightNew = p.inFlight+1, p.inFlightNew+fresh; first <= p.to {
 			p.decoding++
 		}
-	}
-	if r.TTFT == nil || r.LastOutput == nil {
-		return
 	}
 	if p.has(first) {
 		hit, miss := blocks(r)
 		p.served[r.User], p.ttft = true, append(p.ttft, *r.TTFT/1000)
-		p.input, p.output, p.hits, p.misses = p.input+float64(r.Input), p.output+float64(r.FirstChunk), p.hits+float64(hit), p.misses+float64(miss)
-	}
-	if last := r.Start + *r.LastOutput/1000; last > first { // the later tokens are taken to come evenly
-		p.output += float64(r.Output-r.FirstChunk) * max(0, min(last, p.to)-max(first, p.from)) / (last - first)
+		p.hits, p.misses = p.hits+float64(hit), p.misses+float64(miss)
 	}
 }
 

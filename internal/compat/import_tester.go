@@ -21,21 +21,24 @@ type testerMetadata struct {
 	Config struct {
 		StartUsers int `json:"start_users"`
 		MaxUsers   int `json:"max_users"`
-		Workload   struct {
-			Directory  string   `json:"trace_directory"`
-			Dataset    string   `json:"hf_dataset"`
-			MaxContext int      `json:"max_context"`
-			Timing     string   `json:"timing_strategy"`
-			MaxDelay   float64  `json:"max_delay"`
-			TimeScale  *float64 `json:"time_scale"`
-			Seed       *float64 `json:"trace_selection_seed"`
-			WarmPrefix float64  `json:"warm_prefix_pct"`
-			AdvanceMin float64  `json:"advance_min"`
-			AdvanceMax float64  `json:"advance_max"`
-			HashBlocks bool     `json:"hash_block_mode"`
-			IgnoreEOS  bool     `json:"ignore_eos"`
-		} `json:",inline"`
+		testerWorkload
 	} `json:"config"`
+}
+
+// testerWorkload is the settings that decide what it sent.
+type testerWorkload struct {
+	Directory  string   `json:"trace_directory"`
+	Dataset    string   `json:"hf_dataset"`
+	MaxContext int      `json:"max_context"`
+	Timing     string   `json:"timing_strategy"`
+	MaxDelay   float64  `json:"max_delay"`
+	TimeScale  *float64 `json:"time_scale"`
+	Seed       *float64 `json:"trace_selection_seed"`
+	WarmPrefix float64  `json:"warm_prefix_pct"`
+	AdvanceMin float64  `json:"advance_min"`
+	AdvanceMax float64  `json:"advance_max"`
+	HashBlocks bool     `json:"hash_block_mode"`
+	IgnoreEOS  bool     `json:"ignore_eos"`
 }
 
 func (im *importer) readTester() error {
@@ -70,8 +73,8 @@ func (im *importer) readTesterMetadata() error {
 	}
 	c, set := &meta.Config, &im.Run.Settings
 	im.Run.Server.Model = meta.Model
-	im.setWorkload(im.Run.Version, meta.Stats, c.Workload)
-	set.Timing, set.MaxDelay, set.TimeScale = record.TimingThink, c.Workload.MaxDelay, *cmp.Or(c.Workload.TimeScale, new(1.0))
+	im.setWorkload(im.Run.Version, meta.Stats, c.testerWorkload)
+	set.Timing, set.MaxDelay, set.TimeScale = record.TimingThink, c.MaxDelay, *cmp.Or(c.TimeScale, new(1.0))
 	switch traces := meta.Stats.Traces; {
 	case c.StartUsers != c.MaxUsers:
 		im.depart("Its users rose from %d toward %d, so the figures belong to no one count.", c.StartUsers, c.MaxUsers)

@@ -33,11 +33,13 @@ func (a *Aggregate) Add(r *record.Request) {
 			a.categories = map[record.Kind]int{}
 		}
 		a.categories[r.Kind]++
+	} else {
+		a.ends = append(a.ends, r.End())
 	}
 	if r.Phase != record.Measure || r.Outcome != record.OK {
 		return
 	}
-	a.e2e, a.ends = append(a.e2e, r.E2E/1000), append(a.ends, r.End())
+	a.e2e = append(a.e2e, r.E2E/1000)
 	a.input, a.output, a.expected = append(a.input, float64(r.Input)), append(a.output, float64(r.Output)), append(a.expected, float64(r.PlannedOutput))
 	if r.TTFT != nil {
 		a.ttft = append(a.ttft, *r.TTFT/1000)
@@ -103,7 +105,7 @@ func (a *Aggregate) requestMetrics(run *record.Run, s *summary.Summary) object {
 	// Completions in each whole second of the window.
 	perSecond := make([]float64, int(min(s.Window, 1e7)))
 	for _, end := range a.ends {
-		if i := int(end - *cmp.Or(run.Window.Open, new(0.0))); i >= 0 && i < len(perSecond) {
+		if i := int(math.Floor(end - *cmp.Or(run.Window.Open, new(0.0)))); i >= 0 && i < len(perSecond) {
 			perSecond[i]++
 		}
 	}
