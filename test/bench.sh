@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Benchmarks the client on the full-size weka corpus. It needs Linux and two idle cores.
+# All parts take half an hour, and AIPerf needs 13 GB of memory.
 # usage: REPRISE_TRACES=FOLDER test/bench.sh [PART...]     parts: cpu timing crowd sim load aiperf
 set -euo pipefail
 cd "$(dirname "$0")/.."

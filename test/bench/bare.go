@@ -36,7 +36,7 @@ func bareLoop(args []string) error {
 		group.Go(func() error {
 			buf := make([]byte, 4096)
 			for i := next.Add(1) - 1; i < int64(len(sizes)); i = next.Add(1) - 1 {
-				head := fmt.Sprintf(`{"model":"mock","stream":true,"max_tokens":%d,"messages":[{"role":"user","content":"`, sizes[i][1])
+				head := fmt.Sprintf(`{"model":"mock","stream":true,"stream_options":{"continuous_usage_stats":true},"max_tokens":%d,"messages":[{"role":"user","content":"`, sizes[i][1])
 				words := text[:int(float64(sizes[i][0])*bytesPerToken)]
 				req, _ := http.NewRequest(http.MethodPost, url, io.MultiReader(strings.NewReader(head), bytes.NewReader(words), strings.NewReader(`"}]}`)))
 				req.ContentLength = int64(len(head) + len(words) + 4)

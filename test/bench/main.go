@@ -102,7 +102,8 @@ func (b *bench) cpu() error {
 	defer m.stop()
 	const users = "256"
 	dir, ours, err := b.replay(m.url, "--users", users, "--timing", "none")
-	if err != nil {
+	// Flat out, a client is rightly told that it sent late. Its cost is what matters here.
+	if s, _ := summary.Of(dir); err != nil && (s == nil || !s.Verdict.Has("late_client") || s.Requests.OK != s.Requests.Sent) {
 		return err
 	}
 	var sizes bytes.Buffer

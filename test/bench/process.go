@@ -74,12 +74,15 @@ func measure(stdin io.Reader, command ...string) (cost, error) {
 	cmd := onCore(clientCore, command...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &output, &output
 	c := cost{started: time.Now()}
-	if err := cmd.Run(); err != nil {
-		return c, fmt.Errorf("%v: %w\n%s", command, err, &output)
+	err := cmd.Run()
+	if err != nil {
+		if err = fmt.Errorf("%v: %w\n%s", command, err, &output); cmd.ProcessState == nil {
+			return c, err
+		}
 	}
 	c.wall, c.cpu = time.Since(c.started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 	c.peakMB = peakMB(cmd)
-	return c, nil
+	return c, err
 }
 
 func peakMB(ended *exec.Cmd) float64 {

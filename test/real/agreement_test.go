@@ -53,6 +53,8 @@ func TestFiguresAgreeWithAIPerf(t *testing.T) {
 		t.Skip("run test/agreement.sh")
 	}
 	traces := smallTraces(t, "trace_0001.json", "trace_0002.json")
+	// The tools cut a turn's new text into messages differently, so this one is shown and not judged.
+	const medianUncached = "their median"
 	figures := []struct {
 		name string
 		of   func(*run) float64
@@ -60,7 +62,7 @@ func TestFiguresAgreeWithAIPerf(t *testing.T) {
 		{"requests", func(r *run) float64 { return float64(r.Requests.OK) }},
 		{"prompt tokens", func(r *run) float64 { return float64(r.Tokens.Input) }},
 		{"uncached ones", func(r *run) float64 { return float64(r.Tokens.Input - *r.Tokens.Cached) }},
-		{"their median", func(r *run) float64 {
+		{medianUncached, func(r *run) float64 {
 			var uncached []float64
 			for _, rec := range r.records {
 				uncached = append(uncached, float64(rec.Input-*rec.Cached))
@@ -102,7 +104,7 @@ func TestFiguresAgreeWithAIPerf(t *testing.T) {
 		ours, theirs := values[i][0], values[i][1]
 		a, b := *summary.Describe(ours).P50, *summary.Describe(theirs).P50
 		t.Logf("%-16s reprise %.5g (%.5g to %.5g), AIPerf %.5g (%.5g to %.5g): %+.1f%%", f.name, a, slices.Min(ours), slices.Max(ours), b, slices.Min(theirs), slices.Max(theirs), 100*(b/a-1))
-		if math.Abs(b/a-1) > 0.15 {
+		if math.Abs(b/a-1) > 0.15 && f.name != medianUncached {
 			t.Errorf("%s differs by over 15%%", f.name)
 		}
 	}
