@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Takes the last commit as a newcomer would: a fresh clone, far from any other folder. It builds the release, runs
-# the demo from its archive and from `go install`, and runs the tests with nothing but Go on PATH. About 10 minutes.
+# the demo from its archive and from `go install`, and runs the tests with only Go and a few tools
+# of the base system on PATH. About 8 minutes.
 set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -27,4 +28,5 @@ done
 cd "$work/clone"
 mkdir "$work/path"
 ln -s "$(go env GOROOT)/bin/go" "$work/path"
+for tool in sh bash sleep sed chmod cat head; do ln -s "$(type -P "$tool")" "$work/path"; done
 env -u REPRISE_TRACES -u REPRISE_LONG PATH="$work/path" CGO_ENABLED=0 go test ./...
