@@ -149,18 +149,10 @@ func pythonText(value any) string {
 	panic(fmt.Sprintf("no CSV form for %T", value))
 }
 
-// scaled multiplies a value that may be null.
-func scaled(value *float64, factor float64) *float64 {
-	if value == nil {
-		return nil
-	}
-	return new(*value * factor)
-}
-
 // ratio is null where a part is, or where it would divide by nothing.
 func ratio(part, whole *float64) *float64 {
 	if whole == nil || *whole <= 0 {
 		return nil
 	}
-	return scaled(part, 1 / *whole)
+	return record.Scaled(part, 1 / *whole)
 }

@@ -38,7 +38,7 @@ func (e *export) requestRows(yield func([]any) bool) {
 		}
 		hit, miss := blocks(r)
 		if !yield([]any{user, r.Turn, trace, e.unix(r.End()), "streaming", r.Input, r.PlannedOutput, r.Output,
-			hit, miss, scaled(r.TTFT, 1e-3), r.E2E / 1000, scaled(r.TPOT, 1e-3), expected, actual, r.Outcome == record.OK, message, hit,
+			hit, miss, record.Scaled(r.TTFT, 1e-3), r.E2E / 1000, record.Scaled(r.TPOT, 1e-3), expected, actual, r.Outcome == record.OK, message, hit,
 			e.unix(r.Start), first, e.unix(r.End()), times, tokens}) {
 			return
 		}

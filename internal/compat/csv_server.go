@@ -40,13 +40,13 @@ func (e *export) serverRows(yield func([]any) bool) {
 
 func (e *export) serverRow(s *record.Sample, total record.Values, interval float64) []any {
 	count := func(f record.Field) any { return whole(total.Get(f)) }
-	return []any{e.unix(s.T), max(0, s.T-e.open), scaled(s.Values.Get(record.KVUsage), 100), scaled(s.Values.Get(record.HostUsage), 100),
+	return []any{e.unix(s.T), max(0, s.T-e.open), record.Scaled(s.Values.Get(record.KVUsage), 100), record.Scaled(s.Values.Get(record.HostUsage), 100),
 		whole(s.Values.Get(record.RunningCount)), whole(s.Values.Get(record.WaitingCount)),
 		count(record.PromptGPU), count(record.LookedUp), count(record.PromptOffload), whole(offloadQueries(total.Get)), count(record.PromptTokens), count(record.Generated),
 		count(record.Preemptions), count(record.Finished), total.Get(record.StoreBytes), total.Get(record.LoadBytes), total.Get(record.StoreSeconds),
 		total.Get(record.LoadSeconds), count(record.PromptComputed), count(record.PromptGPU), count(record.PromptOffload),
 		total.Get(record.PrefillTokens), count(record.Prefills),
-		scaled(ratio(s.Increase.Get(record.PromptGPU), s.Increase.Get(record.LookedUp)), 100), ratio(s.Increase.Get(record.Generated), &interval)}
+		record.Scaled(ratio(s.Increase.Get(record.PromptGPU), s.Increase.Get(record.LookedUp)), 100), ratio(s.Increase.Get(record.Generated), &interval)}
 }
 
 // offloadQueries is the tokens that the offload tier was asked for: those that the GPU pool missed.

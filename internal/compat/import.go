@@ -29,7 +29,7 @@ func CanImport(dir string) bool {
 	return (exists(dir, requestsCSV) || exists(dir, aiperfRecords) || exists(dir, aiperfSummary)) && !exists(dir, record.RunFile) && !exists(dir, record.SweepFile)
 }
 
-// importer gathers a run. Until finish, times count from the first record's start, and User is not set.
+// importer gathers a run. Times count from the first record's start until setWindow, and User is 0 until assignUsers.
 type importer struct {
 	record.Stored
 	dir string
@@ -68,7 +68,8 @@ func (im *importer) add(r record.Request, session string) {
 		im.sessions[session] = len(im.sessions)
 	}
 	r.Play, r.Start = im.sessions[session], r.Start-im.origin
-	r.PlannedInput, r.Chunks, r.FirstChunk = r.Input, r.Output, min(1, r.Output)
+	r.PlannedInput, r.PlannedOutput = r.Input, r.Output
+	r.Chunks, r.FirstChunk = r.Output, min(1, r.Output)
 	if r.TTFT != nil {
 		r.LastOutput = &r.E2E
 	}

@@ -154,7 +154,7 @@ func (im *importer) addAIPerfRecord(in *aiperfRecord) error {
 		TTFT: value("time_to_first_token", m.TTFT, "ms"), TPOT: value("inter_token_latency", m.TPOT, "ms"),
 		Input: count("input_sequence_length", m.Input), Output: count("output_sequence_length", m.Output), Usage: m.Usage.Value != nil,
 	}
-	if r.PlannedOutput = r.Output; m.Cached.Value != nil {
+	if m.Cached.Value != nil {
 		r.Cached = new(count("usage_prompt_cache_read_tokens", m.Cached))
 	}
 	if meta.Phase != "" && meta.Phase != "profiling" {

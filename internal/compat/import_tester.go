@@ -97,7 +97,6 @@ func (im *importer) addTesterRow(row *row) {
 		E2E: record.Millis(row.number("ttlt")), Input: row.count("input_tokens"), Output: row.count("output_tokens_actual"),
 	}
 	r.Stream, _ = strconv.Atoi(subagent)
-	r.PlannedOutput = r.Output
 	if !row.truth("success") {
 		r.Outcome, r.Kind, r.Error = record.Failed, record.KindConnection, cmp.Or(row.text("error_message"), "no reason was recorded")
 		im.add(r, session)

@@ -26,7 +26,7 @@ func serverMetrics(s *summary.Summary) object {
 	bySource := object{"local_cache_hit": grew(record.PromptGPU), "external_kv_transfer": grew(record.PromptOffload), "local_compute": grew(record.PromptComputed)}
 	var hostUsed, adapter any
 	if usage, size := peak(record.HostUsage), peak(record.HostCapacity); usage != nil {
-		hostUsed = whole(scaled(size, *usage))
+		hostUsed = whole(record.Scaled(size, *usage))
 	}
 	if server.Engine != "" {
 		adapter = server.Engine

@@ -21,9 +21,9 @@ type events struct {
 	from, to int // the unread part of buf
 	searched int // how much of it has no line end
 	err      error
-	// at is when the data of the latest read reached the socket, which may be nil.
-	socket *arrival.Conn
-	at     time.Time
+	socket   *arrival.Conn // may be nil
+	// at is when the data of the latest read reached the socket.
+	at time.Time
 	// rest, if it is not nil, says how long the next read can wait.
 	rest func() time.Duration
 	// backlog says that the latest read was large, so more may be waiting.

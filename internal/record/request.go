@@ -93,3 +93,11 @@ func Round(seconds float64) float64 { return math.Round(seconds*1e6) / 1e6 }
 
 // Millis converts seconds to milliseconds, to the microsecond.
 func Millis(seconds float64) float64 { return math.Round(seconds*1e6) / 1e3 }
+
+// Scaled multiplies a value that may be null.
+func Scaled(value *float64, factor float64) *float64 {
+	if value == nil {
+		return nil
+	}
+	return new(*value * factor)
+}

@@ -27,13 +27,6 @@ func figure(name string, of func(*summary.Summary) *float64) column {
 	}}
 }
 
-func scaled(v *float64, factor float64) *float64 {
-	if v == nil {
-		return nil
-	}
-	return new(*v * factor)
-}
-
 func perGPU(s *summary.Summary) *summary.Rates {
 	if s.PerGPU == nil {
 		return &summary.Rates{}
@@ -71,12 +64,12 @@ var columns = func() []column {
 	}
 	latencies("mean", "p50", "p90", "p99")
 	list = append(list,
-		figure("gpu_hit_rate", func(s *S) *float64 { return scaled(s.Cache.GPUHitRate, 100) }),
-		figure("cpu_hit_rate", func(s *S) *float64 { return scaled(s.Cache.OffloadHitRate, 100) }),
+		figure("gpu_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.GPUHitRate, 100) }),
+		figure("cpu_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.OffloadHitRate, 100) }),
 
 		column{"source", func(r *Result) any { return string(r.Source) }},
-		figure("hit_rate", func(s *S) *float64 { return scaled(s.Cache.HitRate, 100) }),
-		figure("ideal_hit_rate", func(s *S) *float64 { return scaled(s.Cache.IdealHitRate, 100) }),
+		figure("hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.HitRate, 100) }),
+		figure("ideal_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.IdealHitRate, 100) }),
 		figure("input_tps_per_gpu", func(s *S) *float64 { return perGPU(s).Input }),
 		figure("output_tps_per_gpu", func(s *S) *float64 { return perGPU(s).Output }),
 		figure("total_tps_per_gpu", func(s *S) *float64 { return perGPU(s).Total }),
