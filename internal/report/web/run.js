@@ -23,7 +23,7 @@ function timeline(run, title, unit, fields, { stacked, summed, max } = {}) {
     series: present.map(([key, name, ink, factor = 1], n) => {
       let sum = 0;
       const values = t[key].map((v, i) => [t.t[i], summed ? (sum += v * step * factor) : v == null ? null : v * factor]);
-      return { name, type: "line", showSymbol: t.t.length < 4, connectNulls: true, data: values, color: colour(ink), lineStyle: { width: stacked ? 0 : 1.8 }, markArea: n === 0 && window || undefined, ...(stacked && { stack: "all", areaStyle: { opacity: 0.85 } }) };
+      return { name, type: "line", showSymbol: t.t.length < 4 || values.filter(([, v]) => v != null).length === 1, connectNulls: true, data: values, color: colour(ink), lineStyle: { width: stacked ? 0 : 1.8 }, markArea: n === 0 && window || undefined, ...(stacked && { stack: "all", areaStyle: { opacity: 0.85 } }) };
     }),
   }, { key: present.map(([, name, ink]) => ["■", colour(ink), name]) });
 }
