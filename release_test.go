@@ -1,0 +1,170 @@
+package main
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// These tests hold the program to what the first release stored and printed. That release wrote every file in
+// testdata/release1 but the two sweep files and the trace.
+
+// released is a copy of those files, in which commands run.
+type released struct {
+	*testing.T
+	dir string
+}
+
+func newReleased(t *testing.T) *released {
+	t.Parallel()
+	r := &released{t, t.TempDir()}
+	if err := os.CopyFS(r.dir, os.DirFS("testdata/release1")); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// run returns standard output. With an empty PATH, every server but the simulator fails as it starts.
+func (r *released) run(code int, args ...string) string {
+	r.Helper()
+	var stdout strings.Builder
+	p := reprise(r.T, args...)
+	p.Dir, p.Env, p.Stdout = r.dir, append(p.Env, "PATH=", "HF_HOME="+r.dir), &stdout
+	p.exits(r.T, code, "")
+	return stdout.String()
+}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func decode(t *testing.T, text string) (value any) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatal(err, text)
+	}
+	return value
+}
+
+// holds checks that every field of old is still there. With values, their values must be the same too.
+func holds(t *testing.T, path string, old, now any, values bool) {
+	t.Helper()
+	switch old := old.(type) {
+	case map[string]any:
+		fields, _ := now.(map[string]any)
+		for name, value := range old {
+			if _, ok := fields[name]; !ok {
+				t.Errorf("%s.%s is gone", path, name)
+			} else if name != "message" {
+				holds(t, path+"."+name, value, fields[name], values)
+			}
+		}
+	case []any:
+		list, _ := now.([]any)
+		if len(list) < len(old) && (values || len(list) == 0) {
+			t.Fatalf("%s has %d elements, and had %d", path, len(list), len(old))
+		}
+		for i := range min(len(old), len(list)) {
+			holds(t, fmt.Sprintf("%s[%d]", path, i), old[i], list[i], values)
+		}
+	default:
+		if values && old != now || old != nil && fmt.Sprintf("%T", old) != fmt.Sprintf("%T", now) {
+			t.Errorf("%s is %v, and was %v", path, now, old)
+		}
+	}
+}
+
+func TestReleasedFingerprintsStay(t *testing.T) {
+	r := newReleased(t)
+	for line := range strings.Lines(read(t, r.dir, "fingerprints.txt")) {
+		words := strings.Fields(line)
+		key, cell, want, out := words[0], words[1], words[2], t.TempDir()
+		r.run(3, append([]string{"sweep", "run", "servers.yaml", "--key", key, "--only", cell, "--out", out, "--no-figures"}, words[3:]...)...)
+		if got := decode(t, read(t, out, cell, "cell.json")).(map[string]any)["fingerprint"]; got != want {
+			t.Errorf("%s %s has the fingerprint %v, and had %s", key, cell, got, want)
+		}
+	}
+}
+
+func TestReleasedSweepsAndPlansKeepTheirFigures(t *testing.T) {
+	r := newReleased(t)
+	for _, name := range []string{"search", "plan"} {
+		r.run(0, "report", name, "--no-figures")
+		stored, _ := filepath.Glob("testdata/release1/" + name + "/*/summary.json")
+		for _, path := range stored {
+			rebuilt := read(t, r.dir, strings.TrimPrefix(path, "testdata/release1"))
+			holds(t, path, decode(t, read(t, path)), decode(t, rebuilt), true)
+		}
+		old, _ := csv.NewReader(strings.NewReader(read(t, "testdata/release1", name, "summary.csv"))).ReadAll()
+		now, _ := csv.NewReader(strings.NewReader(read(t, r.dir, name, "summary.csv"))).ReadAll()
+		for i, row := range old {
+			if !slices.Equal(row, now[i][:len(row)]) {
+				t.Errorf("%s/summary.csv has\n%v\nand had\n%v", name, now[i], row)
+			}
+		}
+	}
+}
+
+func TestAReleasedSweepResumesWithoutARun(t *testing.T) {
+	r := newReleased(t)
+	r.run(0, "sweep", "run", "search.yaml", "--out", "search", "--no-figures")
+	runs, _ := filepath.Glob(filepath.Join(r.dir, "search/*/run.json"))
+	for _, path := range runs {
+		if read(t, path) != read(t, "testdata/release1", strings.TrimPrefix(path, r.dir)) {
+			t.Errorf("%s ran again", path)
+		}
+	}
+	if len(runs) != 2 {
+		t.Errorf("the runs are %v", runs)
+	}
+}
+
+func TestReleasedFlagsStay(t *testing.T) {
+	r := newReleased(t)
+	for line := range strings.Lines(read(t, r.dir, "flags.txt")) {
+		command, flags, _ := strings.Cut(line, ":")
+		now := strings.Fields(r.run(0, slices.Concat([]string{"complete"}, strings.Fields(command), []string{"-"})...))
+		for flag := range strings.FieldsSeq(flags) {
+			if !slices.Contains(now, flag) {
+				t.Errorf("%s has lost %s", command, flag)
+			}
+		}
+	}
+}
+
+func TestReleasedJSONFieldsStay(t *testing.T) {
+	r := newReleased(t)
+	for name, command := range map[string]string{
+		"compare":   "compare search/tp1_users1_offloadoff search/tp1_users2_offloadoff --json",
+		"status":    "sweep status search --json",
+		"matrix":    "sweep matrix search.yaml",
+		"recipe":    "recipe servers.yaml --key experts --json",
+		"aggregate": "report search/tp1_users2_offloadoff --format inferencex --out aggregates",
+	} {
+		now := r.run(0, strings.Fields(command)...)
+		holds(t, name, decode(t, read(t, r.dir, "output", name+".json")), decode(t, now), name == "recipe" || name == "matrix")
+	}
+	r.run(0, strings.Fields("sweep run search.yaml --out new/search --no-figures")...)
+	r.run(0, strings.Fields("plan --model Qwen/Qwen3-32B-FP8 --hardware b200 --tp 1 --traces t.jsonl --duration 1 --max-users 4 --users 2 --offload off --out new/plan --no-figures")...)
+	for _, pattern := range []string{"search/*.json", "search/*/*.json", "plan/*.json", "plan/*/*.json"} {
+		files, _ := filepath.Glob(filepath.Join(r.dir, pattern))
+		for _, path := range files {
+			now := read(t, r.dir, "new", strings.TrimPrefix(path, r.dir))
+			holds(t, path, decode(t, read(t, path)), decode(t, now), false)
+		}
+	}
+	const predicted = "plan/tp1_users2_offloadoff/requests.jsonl"
+	if read(t, r.dir, "new", predicted) != read(t, r.dir, predicted) {
+		t.Error("the same cell is predicted differently")
+	}
+}
