@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/report"
 	"reprise/internal/summary"
@@ -110,7 +111,7 @@ func (c *compareCmd) compare(x, y *report.Result) (one comparison, err error) {
 	for _, change := range one.Changes {
 		// Without an interval, the figure itself has to do.
 		if c.MaxRegression != nil && slices.Contains(c.Gate, change.Name) && change.Loss > float64(*c.MaxRegression) && change.Verdict != "no clear change" {
-			one.Failed = append(one.Failed, fmt.Sprintf("%s is %s worse", change.Name, report.Percent(change.Loss)))
+			one.Failed = append(one.Failed, fmt.Sprintf("%s is %s worse", change.Name, format.Percent(change.Loss)))
 		}
 	}
 	return one, nil
@@ -126,7 +127,7 @@ func (one *comparison) print(a *app) error {
 		row := []string{c.Name, "-", "-", "-", "-", c.Verdict}
 		for i, value := range []*float64{c.A, c.B} {
 			if value != nil {
-				row[1+i] = report.Number(*value)
+				row[1+i] = format.Number(*value)
 			}
 		}
 		if c.Share != nil {
@@ -137,7 +138,7 @@ func (one *comparison) print(a *app) error {
 		}
 		rows = append(rows, row)
 	}
-	err := report.Columns(a.Stdout, rows)
+	err := format.Columns(a.Stdout, rows)
 	for _, note := range one.Notes {
 		fmt.Fprintln(a.Stdout, note)
 	}

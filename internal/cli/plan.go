@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"reprise/internal/engine/spec"
+	"reprise/internal/format"
 	"reprise/internal/plan"
 	"reprise/internal/record"
 	"reprise/internal/report"
@@ -148,7 +149,7 @@ func (p *planAnswer) print(w io.Writer, maxUsers int) {
 	fmt.Fprintln(w, "\nPREDICTED, between and beyond the sweep's counts of users:")
 	rows := [][]string{{"TP", "Offload", "GPU pool, GiB", "Capacity, users", "Cliff, users", ""}}
 	for _, s := range p.Servers {
-		row := []string{fmt.Sprint(s.TP), s.Offload, report.Number(s.PoolGiB), fmt.Sprint(s.Capacity), fmt.Sprint(s.Cliff), ""}
+		row := []string{fmt.Sprint(s.TP), s.Offload, format.Number(s.PoolGiB), fmt.Sprint(s.Capacity), fmt.Sprint(s.Cliff), ""}
 		switch {
 		case s.cell.Settings.Duration == 0:
 			row[3], row[4] = "-", "-"
@@ -162,7 +163,7 @@ func (p *planAnswer) print(w io.Writer, maxUsers int) {
 		}
 		rows = append(rows, row)
 	}
-	report.Columns(w, rows)
+	format.Columns(w, rows)
 	for _, need := range p.Needs {
 		fmt.Fprintln(w, need)
 	}
@@ -186,7 +187,7 @@ func (c *planCmd) suggest(a *app, sw *sweep.Sweep, cells []*sweep.Cell, results 
 		return badInputf("--suggest: no cell with a count of users has a valid prediction; list some counts")
 	}
 	saving := fmt.Sprintf("%d of %d cells, which saves %s of %s GPU-hours", len(names), len(cells),
-		report.Number(sweep.GPUHours(cells)-sweep.GPUHours(named(names))), report.Number(sweep.GPUHours(cells)))
+		format.Number(sweep.GPUHours(cells)-sweep.GPUHours(named(names))), format.Number(sweep.GPUHours(cells)))
 	fmt.Fprintf(a.Stdout, "%s has %s.\n", c.Suggest, saving)
 	return textfile.Write(c.Suggest, func(w io.Writer) error {
 		_, err := fmt.Fprintf(w, "%s: %s.\n%s", suggestedBy, saving, a.secrets.Hide(sw.Input.Narrowed(names)))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"reprise/internal/engine/spec"
+	"reprise/internal/format"
 	"reprise/internal/plan"
 	"reprise/internal/record"
 	"reprise/internal/report"
@@ -113,6 +114,6 @@ func (s *sweeper) calibrate(dirs []string, like *planServer) (*plan.Calibration,
 	if len(runs) == 0 {
 		return nil, fmt.Errorf("%s: no run there is whole, valid and measured by reprise", strings.Join(dirs, ", "))
 	}
-	s.say("calibrating on %s", report.Plural(len(runs), "run"))
+	s.say("calibrating on %s", format.Plural(len(runs), "run"))
 	return plan.Calibrate(runs)
 }

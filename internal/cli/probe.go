@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
-	"reprise/internal/report"
 	"reprise/internal/scrape"
 	"reprise/internal/scrape/gpu"
 	"reprise/internal/textfile"
@@ -68,7 +68,7 @@ func (c *probeCmd) Run(a *app) error {
 	line, view := newStatusLine(a.Stderr), probeView{}
 	err = w.Probe(a.ctx, out, c.Interval.duration(), c.MaxSamples, func(s *record.Sample) { line.show(view.next(s)) })
 	line.clear()
-	a.say("%s in %s, %s with an error", report.Plural(view.samples, "sample"), c.Output, report.Count(view.failed))
+	a.say("%s in %s, %s with an error", format.Plural(view.samples, "sample"), c.Output, format.Count(view.failed))
 	return errors.Join(err, out.Close())
 }
 
@@ -102,9 +102,9 @@ func (p *probeView) next(s *record.Sample) string {
 	p.samples, p.lastT = p.samples+1, s.T
 	if s.Error != "" {
 		p.failed++
-		return report.Clock(s.T) + "  " + textfile.Plain(s.Error)
+		return format.Clock(s.T) + "  " + textfile.Plain(s.Error)
 	}
-	parts := []string{report.Clock(s.T)}
+	parts := []string{format.Clock(s.T)}
 	add := func(values record.Values, field record.Field, format string, per float64) {
 		if value, ok := values[field]; ok && per > 0 {
 			parts = append(parts, fmt.Sprintf(format, value/per))

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/term"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/replay"
-	"reprise/internal/report"
 )
 
 // plainEvery is the time between lines where there is no terminal, as in a log.
@@ -80,18 +80,18 @@ func progressText(s replay.Status, users int) string {
 	switch {
 	case s.Total > 0:
 		add(true, "%d/%d", s.Done, s.Total)
-		add(s.Done > 0, "~%s left", report.Clock(s.Elapsed*float64(s.Total-s.Done)/float64(s.Done)))
+		add(s.Done > 0, "~%s left", format.Clock(s.Elapsed*float64(s.Total-s.Done)/float64(s.Done)))
 	case math.IsNaN(s.Left):
-		add(true, "%s %s", s.Stage, report.Clock(s.Elapsed))
+		add(true, "%s %s", s.Stage, format.Clock(s.Elapsed))
 	case s.Stage == "measuring":
-		add(true, "%s left", report.Clock(s.Left))
+		add(true, "%s left", format.Clock(s.Left))
 	default:
-		add(true, "%s %s left", s.Stage, report.Clock(s.Left))
+		add(true, "%s %s left", s.Stage, format.Clock(s.Left))
 	}
-	add(users > 0, "%s", report.Plural(users, "user"))
+	add(users > 0, "%s", format.Plural(users, "user"))
 	add(true, "%d in flight", s.InFlight)
-	add(true, "%s", report.Plural(s.Errors, "error"))
-	add(!math.IsNaN(s.TTFT), "TTFT %s", report.Latency(s.TTFT))
+	add(true, "%s", format.Plural(s.Errors, "error"))
+	add(!math.IsNaN(s.TTFT), "TTFT %s", format.Latency(s.TTFT))
 	add(!math.IsNaN(s.OutputRate), "%.0f tok/s", s.OutputRate)
 	add(!math.IsNaN(s.HitRate), "hit %.0f%%", 100*s.HitRate)
 	return strings.Join(parts, "  ")

@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/report"
 	"reprise/internal/sweep"
@@ -88,7 +89,7 @@ func (c *statusCmd) Run(a *app) error {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", textfile.Plain(r.Cell.Name), r.Status, textfile.Plain(why))
 	}
 	if fmt.Fprintf(w, "%d of %d cells are done\n", done, len(results)); len(ids) > 0 {
-		fmt.Fprintf(w, "Slurm has %s\n", report.Plural(len(ids), "task"))
+		fmt.Fprintf(w, "Slurm has %s\n", format.Plural(len(ids), "task"))
 	}
 	return w.Flush()
 }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"reprise/internal/format"
 	"reprise/internal/recipe"
 	"reprise/internal/record"
-	"reprise/internal/report"
 	"reprise/internal/sweep"
 	"reprise/internal/sweep/slurm"
 	"reprise/internal/textfile"
@@ -174,7 +174,7 @@ func (s *sweeper) follow(jobs *slurm.Executor, cells []*sweep.Cell) error {
 		for _, c := range left {
 			load += c.Seconds()
 		}
-		line.show(fmt.Sprintf("%d of %d cells done, %d running, %d queued; at most about %s of load left", len(cells)-len(left), len(cells), running, pending, report.Clock(load/float64(max(1, running)))))
+		line.show(fmt.Sprintf("%d of %d cells done, %d running, %d queued; at most about %s of load left", len(cells)-len(left), len(cells), running, pending, format.Clock(load/float64(max(1, running)))))
 	})
 	if line.clear(); errors.Is(err, context.Canceled) {
 		return cmp.Or(jobs.Cancel(), err)
@@ -223,7 +223,7 @@ func (c *sweepRunCmd) dryRun(s *sweeper, cells []*sweep.Cell) {
 			previous = "JOB"
 		}
 	}
-	print("# %s, %s GPU-hours, without the servers' starts and the priming. Each server gets a free port and a new disk folder.\n", report.Plural(len(cells), "cell"), report.Number(sweep.GPUHours(cells)))
+	print("# %s, %s GPU-hours, without the servers' starts and the priming. Each server gets a free port and a new disk folder.\n", format.Plural(len(cells), "cell"), format.Number(sweep.GPUHours(cells)))
 	for _, warning := range sweep.Warnings(cells) {
 		print("# warning: %s\n", textfile.Plain(warning))
 	}

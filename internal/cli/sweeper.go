@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"reprise/internal/format"
 	"reprise/internal/hub"
 	"reprise/internal/record"
 	"reprise/internal/replay"
@@ -166,7 +167,7 @@ func (s *sweeper) runLocal(cells []*sweep.Cell) error {
 		if i > 0 {
 			load += max(0, overhead) / float64(i) * float64(len(cells)-i)
 		}
-		s.say("[%d/%d] %s, about %s left", i+1, len(cells), cells[i].Name, report.Clock(load))
+		s.say("[%d/%d] %s, about %s left", i+1, len(cells), cells[i].Name, format.Clock(load))
 		s.heading = fmt.Sprintf("[%d/%d] ", i+1, len(cells))
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"reprise/internal/format"
 	"reprise/internal/hub"
-	"reprise/internal/report"
 	"reprise/internal/textfile"
 	"reprise/internal/trace"
 	"reprise/internal/trace/source"
@@ -44,7 +44,7 @@ func (a *app) hub() (client *hub.Client, done func()) {
 	client.Progress = func(file string, done, total int64) {
 		if time.Since(shown) > time.Second/5 {
 			shown = time.Now()
-			line.show(textfile.Plain(fmt.Sprintf("downloading %s: %s of %s MB", file, report.Number(float64(done)/1e6), report.Number(float64(max(done, total))/1e6))))
+			line.show(textfile.Plain(fmt.Sprintf("downloading %s: %s of %s MB", file, format.Number(float64(done)/1e6), format.Number(float64(max(done, total))/1e6))))
 		}
 	}
 	return client, func() { line.clear(); transport.CloseIdleConnections() }

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"reprise/internal/format"
 	"reprise/internal/hub"
 	"reprise/internal/record"
-	"reprise/internal/report"
 	"reprise/internal/trace"
 	"reprise/internal/trace/manifest"
 )
@@ -65,6 +65,6 @@ func (c *pressureCmd) Run(a *app) error {
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(c.Out), 0o777), record.WriteJSON(c.Out, m)); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(a.Stdout, "%s lists %s of %s\n", c.Out, report.Count(len(m.Entries)), report.Plural(len(traces), "trace"))
+	_, err = fmt.Fprintf(a.Stdout, "%s lists %s of %s\n", c.Out, format.Count(len(m.Entries)), format.Plural(len(traces), "trace"))
 	return err
 }

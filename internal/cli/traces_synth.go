@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"reprise/internal/report"
+	"reprise/internal/format"
 	"reprise/internal/textfile"
 	"reprise/internal/trace"
 	"reprise/internal/trace/synth"
@@ -64,6 +64,6 @@ func (c *synthCmd) Run(a *app) error {
 	if err := textfile.Write(c.Out, func(w io.Writer) error { return trace.WriteWeka(w, corpus) }); err != nil {
 		return err
 	}
-	a.say("wrote %s to %s", report.Plural(c.Sessions, "synthetic trace"), c.Out)
+	a.say("wrote %s to %s", format.Plural(c.Sessions, "synthetic trace"), c.Out)
 	return nil
 }

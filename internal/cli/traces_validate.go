@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"reprise/internal/report"
+	"reprise/internal/format"
 	"reprise/internal/textfile"
 	"reprise/internal/trace"
 	"reprise/internal/trace/check"
@@ -120,6 +120,6 @@ func (c *validateCmd) print(a *app, v *validation) {
 	}
 	if !c.Quiet {
 		fmt.Fprintf(a.Stdout, "%s: %s, %s, %s, %s\n", map[bool]string{true: "valid", false: "NOT VALID"}[v.Valid],
-			report.Plural(v.Traces, "trace"), report.Plural(v.Requests, "request"), report.Plural(len(v.Errors), "error"), report.Plural(len(v.Warnings), "warning"))
+			format.Plural(v.Traces, "trace"), format.Plural(v.Requests, "request"), format.Plural(len(v.Errors), "error"), format.Plural(len(v.Warnings), "warning"))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/summary"
 )
@@ -161,8 +162,8 @@ func (k *Cohort) offloadAdvice(base *Config) string {
 // Words is the answer in sentences.
 func (r *Report) Words() (sentences []string) {
 	for _, k := range r.Cohorts {
-		say := func(format string, args ...any) {
-			text := fmt.Sprintf(format, args...)
+		say := func(pattern string, args ...any) {
+			text := fmt.Sprintf(pattern, args...)
 			if k.Source != record.Measured {
 				text = fmt.Sprintf("(%s) %s", k.Source, text)
 			}
@@ -174,9 +175,9 @@ func (r *Report) Words() (sentences []string) {
 				unit += " per GPU"
 			}
 			if best.Cost != nil {
-				cost = fmt.Sprintf(", at %s per million output tokens", Number(*best.Cost))
+				cost = fmt.Sprintf(", at %s per million output tokens", format.Number(*best.Cost))
 			}
-			say("Best: %s. It carries %s users within the SLO, with %s %s%s.", best.Name, best.CapacityText(), Number(best.rate()), unit, cost)
+			say("Best: %s. It carries %s users within the SLO, with %s %s%s.", best.Name, best.CapacityText(), format.Number(best.rate()), unit, cost)
 			say("The SLO is a first token within %g s and %g tokens/s, for %g%% of requests. The users stand for this workload: %s.", slo.TTFT, slo.Speed, 100*slo.Share, workloadText(&best.At.Workload))
 		} else if slices.ContainsFunc(k.Configs, func(c *Config) bool { return c.Most > 0 }) {
 			say("No configuration meets the SLO, even with the fewest users that were run. Run fewer, or relax the SLO.")
@@ -230,10 +231,10 @@ func (r *Report) AnswerTable() [][]string {
 		if c.At != nil {
 			w = &c.At.Workload
 		}
-		row := []string{c.Name, string(c.Source), c.CapacityText(), c.CliffText(), show(rate, Number), show(w.ActiveShare, Percent),
-			show(w.MaxDelay, func(s float64) string { return fmt.Sprintf("%g s", math.Round(s*w.TimeScale*1000)/1000) }), show(w.SkippedShare, Percent)}
+		row := []string{c.Name, string(c.Source), c.CapacityText(), c.CliffText(), format.Maybe(rate, format.Number), format.Maybe(w.ActiveShare, format.Percent),
+			format.Maybe(w.MaxDelay, func(s float64) string { return fmt.Sprintf("%g s", math.Round(s*w.TimeScale*1000)/1000) }), format.Maybe(w.SkippedShare, format.Percent)}
 		if r.GPUHourPrice > 0 {
-			row = append(row, show(c.Cost, Number))
+			row = append(row, format.Maybe(c.Cost, format.Number))
 		}
 		rows = append(rows, row)
 	}
@@ -242,7 +243,7 @@ func (r *Report) AnswerTable() [][]string {
 
 // Line is a run's result in a few words.
 func Line(s *summary.Summary) string {
-	parts := []string{show(s.Throughput.Output, Number) + " output tokens/s", "TTFT p90 " + show(s.TTFT.P90, Latency), "hit rate " + show(s.Cache.HitRate, Percent), "SLO met"}
+	parts := []string{format.Maybe(s.Throughput.Output, format.Number) + " output tokens/s", "TTFT p90 " + format.Maybe(s.TTFT.P90, format.Latency), "hit rate " + format.Maybe(s.Cache.HitRate, format.Percent), "SLO met"}
 	if !s.SLO.Met {
 		parts[3] = "SLO missed"
 	}

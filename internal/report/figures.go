@@ -19,6 +19,7 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/textfile"
 )
@@ -139,7 +140,7 @@ func (r *Report) panel(xLabel, yLabel string, logX bool, x, y func(*Result) *est
 
 func ticksAt(values []float64) (ticks plot.ConstantTicks) {
 	for _, v := range values {
-		label := Number(v)
+		label := format.Number(v)
 		if strings.Contains(label, ".") {
 			label = strings.TrimSuffix(strings.TrimRight(label, "0"), ".")
 		}
@@ -186,7 +187,7 @@ func (r *Report) writeFigure(base, title string, panels []*plot.Plot) error {
 	}
 	notes := append(r.sourceNotes(), "Thin lines are 95% intervals")
 	if bad := len(r.Results) - len(usable(r.Results)); bad > 0 {
-		notes = append(notes, fmt.Sprintf("%s without a valid result left out", Plural(bad, "cell")))
+		notes = append(notes, fmt.Sprintf("%s without a valid result left out", format.Plural(bad, "cell")))
 	}
 	const row, top, perRow = 16, 48, 2
 	legend := vg.Length((len(r.Configs)+perRow-1)/perRow*row + 14)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"reprise/internal/format"
 	"reprise/internal/summary"
 )
 
@@ -122,7 +123,7 @@ func (r *Report) style(c *Config) (colour, marker int) {
 }
 
 func serverText(c *Config) string {
-	text := c.Cell.Engine + c.Cell.Hardware + Count(c.Cell.TP)
+	text := c.Cell.Engine + c.Cell.Hardware + format.Count(c.Cell.TP)
 	if s := c.first(); s != nil {
 		text += s.Workload.Fingerprint + labelText(s)
 	}

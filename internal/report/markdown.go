@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
+	"reprise/internal/format"
 	"reprise/internal/summary"
 	"reprise/internal/textfile"
 )
@@ -35,9 +35,9 @@ func (r *Report) cellTable() [][]string {
 		if note == "" {
 			note = strings.TrimSpace(findingCodes(s) + " " + labelText(s))
 		}
-		rows = append(rows, []string{result.Cell.Name, string(result.Source), string(result.Status), show(s.Throughput.Output, Number), show(perGPU(s).Output, Number),
-			bounded(&s.TTFT, "p50"), bounded(&s.TTFT, "p90"), show(s.Interactivity["p90"], Number),
-			show(s.Cache.HitRate, Percent), show(s.Cache.IdealHitRate, Percent), show(s.SLO.GoodShare, Percent), note})
+		rows = append(rows, []string{result.Cell.Name, string(result.Source), string(result.Status), format.Maybe(s.Throughput.Output, format.Number), format.Maybe(perGPU(s).Output, format.Number),
+			bounded(&s.TTFT, "p50"), bounded(&s.TTFT, "p90"), format.Maybe(s.Interactivity["p90"], format.Number),
+			format.Maybe(s.Cache.HitRate, format.Percent), format.Maybe(s.Cache.IdealHitRate, format.Percent), format.Maybe(s.SLO.GoodShare, format.Percent), note})
 	}
 	return rows
 }
@@ -71,24 +71,12 @@ func (r *Report) markdown(out io.Writer) error {
 // Text writes the answer for a terminal.
 func (r *Report) Text(out io.Writer) error {
 	for _, sentence := range r.Words() {
-		fmt.Fprintf(out, "\n%s\n", wrap(textfile.Plain(sentence), 100, ""))
+		fmt.Fprintf(out, "\n%s\n", format.Wrap(textfile.Plain(sentence), 100, ""))
 	}
 	fmt.Fprintln(out)
 	if rows := r.ErrorTable(); rows != nil {
-		Columns(out, rows)
+		format.Columns(out, rows)
 		fmt.Fprintln(out)
 	}
-	return Columns(out, r.AnswerTable())
-}
-
-// Columns aligns rows.
-func Columns(out io.Writer, rows [][]string) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = textfile.Plain(row[i])
-		}
-		fmt.Fprintln(w, strings.Join(row, "\t"))
-	}
-	return w.Flush()
+	return format.Columns(out, r.AnswerTable())
 }

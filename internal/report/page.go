@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/summary"
 )
@@ -88,7 +89,7 @@ func (r *Report) page(w io.Writer) error {
 
 func (r *Report) sourceNotes() (notes []string) {
 	for _, result := range r.Results {
-		if note := sourceNote(result.Source); note != "" && !slices.Contains(notes, note) {
+		if note := sourceNotes[result.Source]; note != "" && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
 	}
@@ -96,7 +97,7 @@ func (r *Report) sourceNotes() (notes []string) {
 }
 
 func (r *Report) runData(result *Result) object {
-	run := object{"name": result.Cell.Name, "users": result.Cell.Users, "source": result.Source, "note": sourceNote(result.Source), "status": result.Status, "error": result.Error}
+	run := object{"name": result.Cell.Name, "users": result.Cell.Users, "source": result.Source, "note": sourceNotes[result.Source], "status": result.Status, "error": result.Error}
 	s := result.Summary
 	if s == nil {
 		return run
@@ -127,14 +128,14 @@ func facts(s *summary.Summary, run *record.Run) [][2]string {
 	n := s.Requests
 	list := [][2]string{
 		{"Model", s.Model},
-		{"Window", Clock(s.Window)},
-		{"Requests", fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped", Count(n.OK), Count(n.Failed), Count(n.Cancelled), Count(n.Skipped))},
+		{"Window", format.Clock(s.Window)},
+		{"Requests", fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped", format.Count(n.OK), format.Count(n.Failed), format.Count(n.Cancelled), format.Count(n.Skipped))},
 		{"Workload", workloadText(&s.Workload) + " (" + s.Workload.Fingerprint + ")"},
 		{"Traces", strings.Join(run.Settings.Traces, ", ")},
 		{"Labels", labelText(s)},
 	}
 	if e := s.Energy; e != nil {
-		list = append(list, [2]string{"Power", fmt.Sprintf("%s W, %s joules an output token", Number(e.MeanPower), show(e.PerOutputToken, Number))})
+		list = append(list, [2]string{"Power", fmt.Sprintf("%s W, %s joules an output token", format.Number(e.MeanPower), format.Maybe(e.PerOutputToken, format.Number))})
 	}
 	return slices.DeleteFunc(list, func(fact [2]string) bool { return fact[1] == "" })
 }

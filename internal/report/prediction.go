@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 )
 
@@ -19,7 +20,7 @@ func (r *Report) ErrorTable() (rows [][]string) {
 		if i < 0 {
 			continue
 		}
-		m, hit, output := r.Results[i], unknown, unknown
+		m, hit, output := r.Results[i], format.Unknown, format.Unknown
 		if a, b := p.Summary.Cache.HitRate, m.Summary.Cache.HitRate; a != nil && b != nil {
 			hit = fmt.Sprintf("%+.1f points", 100*(*a-*b))
 		}
@@ -29,8 +30,8 @@ func (r *Report) ErrorTable() (rows [][]string) {
 		if rows == nil {
 			rows = [][]string{{"Cell", "Run", "Hit rate", "Predicted", "Error", "Output tokens/s", "Predicted", "Error"}}
 		}
-		rows = append(rows, []string{p.Cell.Name, string(m.Source), show(m.Summary.Cache.HitRate, Percent), show(p.Summary.Cache.HitRate, Percent), hit,
-			show(m.Summary.Throughput.Output, Number), show(p.Summary.Throughput.Output, Number), output})
+		rows = append(rows, []string{p.Cell.Name, string(m.Source), format.Maybe(m.Summary.Cache.HitRate, format.Percent), format.Maybe(p.Summary.Cache.HitRate, format.Percent), hit,
+			format.Maybe(m.Summary.Throughput.Output, format.Number), format.Maybe(p.Summary.Throughput.Output, format.Number), output})
 	}
 	return rows
 }

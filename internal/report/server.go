@@ -2,6 +2,7 @@ package report
 
 import (
 	"reprise/internal/engine/spec"
+	"reprise/internal/format"
 )
 
 // Server describes a simulated server.
@@ -9,9 +10,9 @@ func Server(s *spec.Server) string {
 	var p page
 	size := func(blocks int) string {
 		tokens := blocks * s.BlockSize
-		return Count(tokens) + " tokens, " + Number(float64(tokens)*s.TierBytes/spec.GiB) + " GiB"
+		return format.Count(tokens) + " tokens, " + format.Number(float64(tokens)*s.TierBytes/spec.GiB) + " GiB"
 	}
-	p.row("Model", "%s in %s on %d x %s, context limit %s", s.Model.Name, s.Model.Precision, s.TP, s.GPU.Name, Count(s.MaxContext))
+	p.row("Model", "%s in %s on %d x %s, context limit %s", s.Model.Name, s.Model.Precision, s.TP, s.GPU.Name, format.Count(s.MaxContext))
 	p.row("GPU pool", "%s, in blocks of %d", size(s.Blocks), s.BlockSize)
 	if s.NoPrefix {
 		p.row("Cache", "prefix caching is off")

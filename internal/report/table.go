@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/summary"
 	"reprise/internal/textfile"
@@ -16,7 +17,7 @@ func Intro(run *record.Run) []string {
 	set, w := &run.Settings, &run.Workload
 	limit := "no context limit known"
 	if w.ContextLimit > 0 {
-		limit = "context limit " + Count(w.ContextLimit)
+		limit = "context limit " + format.Count(w.ContextLimit)
 	}
 	server := fmt.Sprintf("Server   %s at %s, %s, template %d tokens", run.Server.Model, strings.Join(set.URLs, ", "), limit, run.Server.Template.Request)
 	if set.Proxy != "" {
@@ -25,17 +26,17 @@ func Intro(run *record.Run) []string {
 	if run.Source == record.Simulated {
 		server += " (simulated)"
 	}
-	traces := fmt.Sprintf("Traces   %s, %s", Plural(w.Traces, "trace"), Plural(w.Requests, "request"))
+	traces := fmt.Sprintf("Traces   %s, %s", format.Plural(w.Traces, "trace"), format.Plural(w.Requests, "request"))
 	if w.OverLimit > 0 {
-		traces += fmt.Sprintf("; %s (%s) exceed the context limit and are skipped", Count(w.OverLimit), Percent(float64(w.OverLimit)/float64(w.Requests)))
+		traces += fmt.Sprintf("; %s (%s) exceed the context limit and are skipped", format.Count(w.OverLimit), format.Percent(float64(w.OverLimit)/float64(w.Requests)))
 	}
-	traces += "; ideal hit rate " + show(w.IdealHitRate, Percent)
-	load := "Load     " + Plural(set.Users, "user") + ", timing " + set.Timing
+	traces += "; ideal hit rate " + format.Maybe(w.IdealHitRate, format.Percent)
+	load := "Load     " + format.Plural(set.Users, "user") + ", timing " + set.Timing
 	if w.OpenLoop {
 		load = "Load     open loop at the recorded arrival times (--users has no effect; --timing none would use it)"
 	}
 	if set.Duration > 0 {
-		load += fmt.Sprintf(", %s measured after %s of warm-up", Clock(set.Duration), Clock(set.Warmup))
+		load += fmt.Sprintf(", %s measured after %s of warm-up", format.Clock(set.Duration), format.Clock(set.Warmup))
 	} else {
 		load += ", each trace once"
 	}
@@ -45,25 +46,25 @@ func Intro(run *record.Run) []string {
 // page is text in rows with a heading in the margin.
 type page struct{ strings.Builder }
 
-func (p *page) row(heading, format string, args ...any) {
+func (p *page) row(heading, text string, args ...any) {
 	const margin = "            "
-	fmt.Fprintf(p, "%-*s%s\n", len(margin), heading, wrap(textfile.Plain(fmt.Sprintf(format, args...)), 88, margin))
+	fmt.Fprintf(p, "%-*s%s\n", len(margin), heading, format.Wrap(textfile.Plain(fmt.Sprintf(text, args...)), 88, margin))
 }
 
 // Table writes a run's result to be taken in at a glance.
 func Table(w io.Writer, s *summary.Summary, dir string) error {
 	var p page
 	p.WriteString("\n")
-	if note := sourceNote(s.Source); note != "" {
+	if note := sourceNotes[s.Source]; note != "" {
 		p.WriteString(note + "\n\n")
 	}
 	load := "open loop"
 	if s.Users != nil {
-		load = Plural(*s.Users, "user")
+		load = format.Plural(*s.Users, "user")
 	} else if s.Source == record.Imported {
 		load = "no one count of users"
 	}
-	p.row("Run", "%s, %s, %s window", s.Model, load, Clock(s.Window))
+	p.row("Run", "%s, %s, %s window", s.Model, load, format.Clock(s.Window))
 	p.row("Verdict", "%s", verdictText(s))
 	p.WriteString("\n")
 	p.throughput(s)
@@ -98,7 +99,7 @@ func verdictText(s *summary.Summary) string {
 	if !s.SLO.Met {
 		met = "SLO missed"
 	}
-	return fmt.Sprintf("%s; %s: %s good, %g%% needed (TTFT %g s, %g tokens/s)", text, met, show(s.SLO.GoodShare, Percent), 100*s.SLO.Share, s.SLO.TTFT, s.SLO.Speed)
+	return fmt.Sprintf("%s; %s: %s good, %g%% needed (TTFT %g s, %g tokens/s)", text, met, format.Maybe(s.SLO.GoodShare, format.Percent), 100*s.SLO.Share, s.SLO.TTFT, s.SLO.Speed)
 }
 
 func (p *page) throughput(s *summary.Summary) {
@@ -106,27 +107,27 @@ func (p *page) throughput(s *summary.Summary) {
 	if s.PerGPU != nil {
 		rates, path, unit = s.PerGPU, "per_gpu", "tokens/s per GPU"
 	}
-	headline := show(rates.Output, Number) + " " + unit
+	headline := format.Maybe(rates.Output, format.Number) + " " + unit
 	if in := s.Intervals[path+".output"]; in != nil {
-		headline += fmt.Sprintf(" (95%%: %s to %s)", Number(in[0]), Number(in[1]))
+		headline += fmt.Sprintf(" (95%%: %s to %s)", format.Number(in[0]), format.Number(in[1]))
 	}
 	if s.PerGPU != nil {
-		headline += fmt.Sprintf(", %s on %s", show(s.Throughput.Output, Number), Plural(*s.GPUs, "GPU"))
+		headline += fmt.Sprintf(", %s on %s", format.Maybe(s.Throughput.Output, format.Number), format.Plural(*s.GPUs, "GPU"))
 	} else {
 		headline += "; --gpus gives it per GPU"
 	}
 	p.row("Output", "%s", headline)
-	p.row("Input", "%s uncached %s; %s with cached input and output", show(rates.UncachedInput, Number), unit, show(rates.Total, Number))
-	cache := fmt.Sprintf("%s hit rate, of an ideal %s", show(s.Cache.HitRate, Percent), show(s.Cache.IdealHitRate, Percent))
+	p.row("Input", "%s uncached %s; %s with cached input and output", format.Maybe(rates.UncachedInput, format.Number), unit, format.Maybe(rates.Total, format.Number))
+	cache := fmt.Sprintf("%s hit rate, of an ideal %s", format.Maybe(s.Cache.HitRate, format.Percent), format.Maybe(s.Cache.IdealHitRate, format.Percent))
 	if s.Cache.HitRate == nil {
-		cache = "hit rate not reported; ideal " + show(s.Cache.IdealHitRate, Percent)
+		cache = "hit rate not reported; ideal " + format.Maybe(s.Cache.IdealHitRate, format.Percent)
 	}
 	if s.Cache.GPUHitRate != nil && s.Cache.OffloadHitRate != nil {
-		cache += fmt.Sprintf(" (by its counters: GPU %s, offload %s)", Percent(*s.Cache.GPUHitRate), Percent(*s.Cache.OffloadHitRate))
+		cache += fmt.Sprintf(" (by its counters: GPU %s, offload %s)", format.Percent(*s.Cache.GPUHitRate), format.Percent(*s.Cache.OffloadHitRate))
 	}
 	p.row("Cache", "%s", cache)
 	if a := s.Audit; a != nil {
-		share := func(tokens int64) string { return Percent(float64(tokens) / float64(a.Input)) }
+		share := func(tokens int64) string { return format.Percent(float64(tokens) / float64(a.Input)) }
 		p.row("Audit", "%s new, %s hit, %s block rounding, %s lost", share(a.New), share(a.Hit), share(a.Rounding), share(a.Lost))
 		var losses []string
 		for _, bucket := range a.ByIdle {
@@ -137,16 +138,16 @@ func (p *page) throughput(s *summary.Summary) {
 		}
 	}
 	if e := s.Energy; e != nil {
-		p.row("Power", "%s W, %s joules an output token", Number(e.MeanPower), show(e.PerOutputToken, Number))
+		p.row("Power", "%s W, %s joules an output token", format.Number(e.MeanPower), format.Maybe(e.PerOutputToken, format.Number))
 	}
 }
 
 // bounded writes a latency, and marks one that is only a lower bound.
 func bounded(d *summary.Distribution, name string) string {
 	if slices.Contains(d.LowerBounds, name) {
-		return ">=" + show(d.At(name), Latency)
+		return ">=" + format.Maybe(d.At(name), format.Latency)
 	}
-	return show(d.At(name), Latency)
+	return format.Maybe(d.At(name), format.Latency)
 }
 
 func (p *page) latencies(s *summary.Summary) {
@@ -166,19 +167,19 @@ func (p *page) latencies(s *summary.Summary) {
 	line("TPOT", latency(&s.TPOT))
 	line("End to end", latency(&s.E2E))
 	names = names[:3]
-	line("Tokens/s", func(name string) string { return show(s.Interactivity[name], Number) })
+	line("Tokens/s", func(name string) string { return format.Maybe(s.Interactivity[name], format.Number) })
 }
 
 func (p *page) details(s *summary.Summary) {
 	n := s.Requests
-	requests := fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped", Count(n.OK), Count(n.Failed), Count(n.Cancelled), Count(n.Skipped))
+	requests := fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped", format.Count(n.OK), format.Count(n.Failed), format.Count(n.Cancelled), format.Count(n.Skipped))
 	if n.Retried > 0 {
-		requests += fmt.Sprintf(", %s retried", Count(n.Retried))
+		requests += fmt.Sprintf(", %s retried", format.Count(n.Retried))
 	}
-	p.row("Requests", "%s; %s a second", requests, show(s.Throughput.Requests, Number))
+	p.row("Requests", "%s; %s a second", requests, format.Maybe(s.Throughput.Requests, format.Number))
 	p.row("Workload", "%s", workloadText(&s.Workload))
 	if lag := s.Client.SendLag.P99; lag != nil && s.Client.CPUShare != nil {
-		p.row("Client", "send lag %s at p99, %s of a core, up to %s in flight", Latency(*lag), Percent(*s.Client.CPUShare), Count(s.Client.PeakInFlight))
+		p.row("Client", "send lag %s at p99, %s of a core, up to %s in flight", format.Latency(*lag), format.Percent(*s.Client.CPUShare), format.Count(s.Client.PeakInFlight))
 	}
 }
 
@@ -199,10 +200,10 @@ func workloadText(w *summary.Workload) string {
 		text += fmt.Sprintf(", lengths divided by %d", w.Shrink)
 	}
 	if w.SkippedShare != nil {
-		text += ", " + Percent(*w.SkippedShare) + " of requests too long"
+		text += ", " + format.Percent(*w.SkippedShare) + " of requests too long"
 	}
 	if w.ActiveShare != nil {
-		text += ", a user is active " + Percent(*w.ActiveShare) + " of the time"
+		text += ", a user is active " + format.Percent(*w.ActiveShare) + " of the time"
 	}
 	return text
 }

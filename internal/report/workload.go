@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"reprise/internal/engine/spec"
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/summary"
 	"reprise/internal/trace/stats"
@@ -13,16 +14,16 @@ import (
 // Workload writes the analysis of traces or of a run.
 func Workload(w io.Writer, a *stats.Analysis) error {
 	var p page
-	if note := sourceNote(record.Source(a.Source)); note != "" {
+	if note := sourceNotes[record.Source(a.Source)]; note != "" {
 		p.WriteString(note + "\n\n")
 	}
 	heading := "Traces"
 	if a.Source != "traces" {
 		heading = "Plays"
 	}
-	p.row(heading, "%s, with %s and %s", Count(a.Traces), Plural(a.Requests, "request"), Plural(a.Subagents, "subagent"))
-	p.row("Input", "%s tokens, of which %s are reusable: an ideal hit rate of %s", Count(a.InputTokens), Count(a.IdealCachedTokens), show(a.IdealHitRate, Percent))
-	p.row("Output", "%s tokens", Count(a.OutputTokens))
+	p.row(heading, "%s, with %s and %s", format.Count(a.Traces), format.Plural(a.Requests, "request"), format.Plural(a.Subagents, "subagent"))
+	p.row("Input", "%s tokens, of which %s are reusable: an ideal hit rate of %s", format.Count(a.InputTokens), format.Count(a.IdealCachedTokens), format.Maybe(a.IdealHitRate, format.Percent))
+	p.row("Output", "%s tokens", format.Count(a.OutputTokens))
 	if a.Estimated {
 		p.row("Note", "real text is counted at 4 bytes a token, an estimate")
 	}
@@ -31,7 +32,7 @@ func Workload(w io.Writer, a *stats.Analysis) error {
 	line := func(heading string, d *summary.Distribution, unit float64) {
 		fmt.Fprintf(&p, "%-26s", heading)
 		for _, name := range names {
-			fmt.Fprintf(&p, "%11s", show(d.At(name), func(v float64) string { return Number(v / unit) }))
+			fmt.Fprintf(&p, "%11s", format.Maybe(d.At(name), func(v float64) string { return format.Number(v / unit) }))
 		}
 		p.WriteString("\n")
 	}
@@ -46,12 +47,12 @@ func Workload(w io.Writer, a *stats.Analysis) error {
 	if a.KV != nil {
 		line("Peak KV of a session, GiB", &a.KV.Peak, spec.GiB)
 		p.WriteString("\n")
-		p.row("KV cache", "%s bytes a token on %s; a live session holds %s GiB on average", Number(a.KV.BytesPerToken), a.KV.Model, Number(a.KV.Typical/spec.GiB))
+		p.row("KV cache", "%s bytes a token on %s; a live session holds %s GiB on average", format.Number(a.KV.BytesPerToken), a.KV.Model, format.Number(a.KV.Typical/spec.GiB))
 	}
 	if l := a.Limit; l != nil {
 		p.WriteString("\n")
 		p.row("Limit", "%s tokens would skip %s (%s) with %s prompt tokens, cut %s and remove %s whole; the ideal hit rate would be %s",
-			Count(l.Tokens), Plural(l.SkippedRequests, "request"), Percent(l.SkippedShare), Count(l.SkippedInput), Plural(l.TracesCut, "trace"), Count(l.TracesLost), show(l.IdealHitRate, Percent))
+			format.Count(l.Tokens), format.Plural(l.SkippedRequests, "request"), format.Percent(l.SkippedShare), format.Count(l.SkippedInput), format.Plural(l.TracesCut, "trace"), format.Count(l.TracesLost), format.Maybe(l.IdealHitRate, format.Percent))
 	}
 	_, err := io.WriteString(w, p.String())
 	return err

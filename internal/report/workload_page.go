@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/summary"
 	"reprise/internal/trace/stats"
@@ -50,7 +51,7 @@ func WorkloadPage(w io.Writer, a *stats.Analysis, chosen string) error {
 	}
 	v := a.Values()
 	return writePage(w, object{
-		"note": sourceNote(record.Source(a.Source)), "totals": a.Totals, "estimated": a.Estimated, "sessions": shown, "growth": growth,
+		"note": sourceNotes[record.Source(a.Source)], "totals": a.Totals, "estimated": a.Estimated, "sessions": shown, "growth": growth,
 		"prompt_reply": thinned(v.Prompt, v.Reply), "turns_peak": thinned(v.Turns, v.Peak),
 		"histograms": []object{
 			histogram("Prompt length", "tokens", "requests", v.Prompt), histogram("Reply length", "tokens", "requests", v.Reply),
@@ -90,5 +91,5 @@ func histogram(title, unit, counted string, values []float64) object {
 	}
 	d := summary.Describe(values)
 	return object{"title": title, "unit": unit, "counted": counted, "bins": bins,
-		"caption": fmt.Sprintf("median %s, p90 %s, max %s", show(d.P50, Number), show(d.P90, Number), show(d.Max, Number))}
+		"caption": fmt.Sprintf("median %s, p90 %s, max %s", format.Maybe(d.P50, format.Number), format.Maybe(d.P90, format.Number), format.Maybe(d.Max, format.Number))}
 }

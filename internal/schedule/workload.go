@@ -7,7 +7,6 @@ import (
 
 	"reprise/internal/record"
 	"reprise/internal/trace"
-	"reprise/internal/trace/stats"
 )
 
 // Workload is a corpus made ready for one set of settings and one context limit.
@@ -47,7 +46,7 @@ func NewWorkload(c *trace.Corpus, settings record.Settings, limit int) (*Workloa
 	}
 	w.Corpus = c.Digest()
 	w.Fingerprint = settings.Fingerprint(w.Corpus, w.OverLimit)
-	w.IdealHitRate = stats.Sum(c, limit).IdealHitRate
+	w.IdealHitRate = c.Sum(limit).IdealHitRate
 	return w, nil
 }
 

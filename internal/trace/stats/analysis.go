@@ -1,3 +1,4 @@
+// Package stats describes the load that a corpus holds, or that a run served.
 package stats
 
 import (
@@ -11,7 +12,7 @@ import (
 
 // Analysis describes a workload, recorded or served.
 type Analysis struct {
-	Totals
+	trace.Totals
 	// Source is "traces", or that of the run whose completed requests these are.
 	Source string `json:"source"`
 	// Estimated says that some prompts are real text, whose tokens are counted from its bytes.
@@ -72,7 +73,7 @@ func Analyse(c *trace.Corpus) *Analysis {
 	var shared prefix.Tree[struct{}]
 	for _, t := range c.Traces {
 		s := &Session{ID: t.ID}
-		walk(t, &shared, 0, func(r trace.Call, ideal int) {
+		t.Walk(&shared, 0, func(r trace.Call, ideal int) {
 			turn := Turn{r.Stream, r.In, r.Out, ideal, math.NaN()}
 			if r.Turn > 0 {
 				turn.Gap = max(0, r.GapAfter(&t.Streams[r.Stream].Requests[r.Turn-1]))
@@ -148,10 +149,9 @@ func (a *Analysis) describe() {
 	for i, s := range a.Sessions {
 		a.Subagents += int(v.Children[i])
 		for _, t := range s.Turns {
-			a.add(t.In, t.Out, t.Ideal)
+			a.Add(t.In, t.Out, t.Ideal)
 		}
 	}
-	a.finish()
 }
 
 // Cut works out what a context limit would remove. The corpus is nil for a run, whose hit rate it then leaves open.
@@ -171,7 +171,7 @@ func (a *Analysis) Cut(limit int, c *trace.Corpus) {
 		}
 	}
 	if a.Limit.SkippedShare = float64(a.Limit.SkippedRequests) / float64(max(1, a.Requests)); c != nil {
-		a.Limit.IdealHitRate = Sum(c, limit).IdealHitRate
+		a.Limit.IdealHitRate = c.Sum(limit).IdealHitRate
 	}
 }
 

@@ -1,10 +1,6 @@
-// Package stats describes the load that a corpus holds.
-package stats
+package trace
 
-import (
-	"reprise/internal/prefix"
-	"reprise/internal/trace"
-)
+import "reprise/internal/prefix"
 
 // Totals are sums over the requests of a corpus, as recorded.
 type Totals struct {
@@ -19,39 +15,36 @@ type Totals struct {
 }
 
 // Sum adds up the requests that fit a context limit, where 0 is none.
-func Sum(c *trace.Corpus, limit int) Totals {
+func (c *Corpus) Sum(limit int) Totals {
 	total := Totals{Traces: len(c.Traces)}
 	var shared prefix.Tree[struct{}]
 	for _, t := range c.Traces {
 		total.Subagents += len(t.Streams) - 1
-		walk(t, &shared, limit, func(r trace.Call, ideal int) {
-			total.add(r.In, r.Out, ideal)
+		t.Walk(&shared, limit, func(r Call, ideal int) {
+			total.Add(r.In, r.Out, ideal)
 		})
 	}
-	total.finish()
 	return total
 }
 
-func (t *Totals) add(in, out, ideal int) {
+// Add counts one request.
+func (t *Totals) Add(in, out, ideal int) {
 	t.Requests++
 	t.InputTokens += int64(in)
 	t.OutputTokens += int64(out)
 	t.MaxInputTokens = max(t.MaxInputTokens, in)
 	t.IdealCachedTokens += int64(ideal)
-}
-
-func (t *Totals) finish() {
 	if t.InputTokens > 0 {
 		t.IdealHitRate = new(float64(t.IdealCachedTokens) / float64(t.InputTokens))
 	}
 }
 
-// walk visits the requests that fit, in the order they started, each with its ideal cached tokens.
-func walk(t *trace.Trace, shared *prefix.Tree[struct{}], limit int, visit func(r trace.Call, ideal int)) {
-	history := trace.History{Shared: shared}
+// Walk visits the requests that fit, in the order they started, each with its ideal cached tokens.
+func (t *Trace) Walk(shared *prefix.Tree[struct{}], limit int, visit func(r Call, ideal int)) {
+	history := History{Shared: shared}
 	for _, r := range t.ByStart() {
 		if r.Fits(limit) {
-			visit(r, history.Add(t.Spans(r.Request, trace.Salts{})))
+			visit(r, history.Add(t.Spans(r.Request, Salts{})))
 		}
 	}
 }

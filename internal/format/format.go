@@ -1,17 +1,21 @@
-// Package report shows summaries to people.
-package report
+// Package format writes numbers, times and tables for people to read.
+package format
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 
-	"reprise/internal/record"
+	"github.com/mitchellh/go-wordwrap"
+
+	"reprise/internal/textfile"
 )
 
-// unknown stands for null.
-const unknown = "-"
+// Unknown stands for a null value.
+const Unknown = "-"
 
 // Count groups thousands.
 func Count[N int | int64](n N) string {
@@ -41,6 +45,9 @@ func Latency(ms float64) string {
 // Percent writes a share.
 func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
+// Change writes a share with its sign.
+func Change(share float64) string { return fmt.Sprintf("%+.1f%%", 100*share) }
+
 // Clock writes seconds as 1h05m, 12m30s or 45s.
 func Clock(seconds float64) string {
 	switch s := int(math.Round(min(max(0, seconds), 1e9))); {
@@ -55,15 +62,15 @@ func Clock(seconds float64) string {
 	}
 }
 
-// show formats a value that may be null.
-func show(v *float64, format func(float64) string) string {
+// Maybe writes a value that may be null.
+func Maybe(v *float64, write func(float64) string) string {
 	if v == nil {
-		return unknown
+		return Unknown
 	}
-	return format(*v)
+	return write(*v)
 }
 
-// Plural counts things with a regular plural.
+// Plural counts things that have a regular plural.
 func Plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -71,33 +78,30 @@ func Plural(n int, noun string) string {
 	return Count(n) + " " + noun + "s"
 }
 
-// wrap breaks text into lines of at most width, all but the first indented.
-func wrap(text string, width int, indent string) string {
-	var out strings.Builder
-	column := 0
-	for word := range strings.FieldsSeq(text) {
-		if column > 0 && column+1+len(word) > width {
-			out.WriteString("\n" + indent)
-			column = 0
-		} else if column > 0 {
-			out.WriteByte(' ')
-			column++
+// List joins the parts that are not empty with commas.
+func List(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
 		}
-		out.WriteString(word)
-		column += len(word)
 	}
-	return out.String()
+	return strings.Join(kept, ", ")
 }
 
-// sourceNote marks figures that were not measured here on a real server.
-func sourceNote(source record.Source) string {
-	switch source {
-	case record.Simulated:
-		return "SIMULATED: a model of a server, not a measurement"
-	case record.Predicted:
-		return "PREDICTED: no server ran"
-	case record.Imported:
-		return "IMPORTED: measured by another tool"
+// Wrap breaks text into lines of a width, and indents all but the first.
+func Wrap(text string, width uint, indent string) string {
+	return strings.ReplaceAll(wordwrap.WrapString(textfile.Plain(text), width), "\n", "\n"+indent)
+}
+
+// Columns writes rows so that their cells line up.
+func Columns(out io.Writer, rows [][]string) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = textfile.Plain(row[i])
+		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
-	return ""
+	return w.Flush()
 }
