@@ -25,6 +25,7 @@ import (
 	"reprise/internal/mock"
 	"reprise/internal/record"
 	"reprise/internal/summary"
+	"reprise/internal/system"
 )
 
 // mainThenLeaks is the program, and then says what it left behind.
@@ -33,7 +34,7 @@ func mainThenLeaks() {
 	time.Sleep(time.Millisecond) // the runtime opens its poller for the first timer
 	descriptors := func() int { list, _ := os.ReadDir("/dev/fd"); return len(list) }
 	goroutines, before := goleak.IgnoreCurrent(), descriptors()
-	code := cli.Main(ctx, os.Args[1:], cli.Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv})
+	code := cli.Main(ctx, os.Args[1:], &system.Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv})
 	leaked := goleak.Find(goroutines)
 	fmt.Printf("leaked goroutines: %v, descriptors: %d\n", leaked, descriptors()-before)
 	os.Exit(code)

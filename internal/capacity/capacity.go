@@ -1,56 +1,167 @@
-// Package capacity finds the most users that meet an SLO, in few runs.
+// Package capacity is the arithmetic of brackets: what some runs say about the most users that a server carries,
+// and which count to run next. The answer and the searches share it, so they cannot disagree.
 package capacity
 
 import (
 	"fmt"
 	"math"
+
+	"reprise/internal/summary"
 )
+
+// A search starts with firstStep users. Counts that lie within closePercent of each other are not told apart,
+// since runs vary by more than that.
+const (
+	firstStep    = 8
+	closePercent = 10
+)
+
+// Point is one run: its users, and whether it met the target.
+type Point struct {
+	Users int
+	Met   bool
+}
+
+// Target reads a point off a whole and valid run. It reports false if the run is no evidence.
+type Target func(*summary.Summary) (Point, bool)
+
+// SLO is the target whose bracket is the capacity.
+func SLO(s *summary.Summary) (Point, bool) {
+	// Users who had no trace to play were no load.
+	if s.Users == nil || s.Verdict.Has("idle_users") {
+		return Point{}, false
+	}
+	return Point{*s.Users, s.SLO.Met}, true
+}
+
+// Cache is the target whose bracket ends at the cliff: the hit rate stays near the ideal.
+func Cache(s *summary.Summary) (Point, bool) {
+	point, ok := SLO(s)
+	if !ok || s.Cache.HitRate == nil || s.Cache.IdealHitRate == nil {
+		return Point{}, false
+	}
+	point.Met = *s.Cache.IdealHitRate-*s.Cache.HitRate <= summary.CliffLoss
+	return point, true
+}
+
+// Bracket holds a capacity between two counts of users. An end that is not known is 0.
+type Bracket struct {
+	// Met is the most users that met the target, with every smaller count that has a result.
+	Met int
+	// Missed is the fewest users that did not.
+	Missed int
+}
+
+// Of brackets a target. A count of which one repeat missed has missed.
+func Of(runs []*summary.Summary, target Target) Bracket {
+	var b Bracket
+	for _, run := range runs {
+		p, ok := target(run)
+		if ok && !p.Met && (b.Missed == 0 || p.Users < b.Missed) {
+			b.Missed = p.Users
+		}
+	}
+	for _, run := range runs {
+		p, ok := target(run)
+		if ok && p.Met && (b.Missed == 0 || p.Users < b.Missed) {
+			b.Met = max(b.Met, p.Users)
+		}
+	}
+	return b
+}
+
+// IsClose reports whether the bracket is as narrow as runs can make it.
+func (b Bracket) IsClose() bool {
+	return b.Missed > 0 && (b.Missed <= b.Met+1 || 100*b.Missed <= (100+closePercent)*b.Met)
+}
+
+// Most is the largest capacity that the runs allow, and +Inf if none missed.
+func (b Bracket) Most() float64 {
+	if b.Missed == 0 {
+		return math.Inf(1)
+	}
+	return float64(b.Missed - 1)
+}
+
+// Next is the count that a search should run next, and 0 when it has ended. The search doubles the users until
+// they miss or reach the limit, and then bisects. From nothing, it takes at most log2(limit)+3 steps.
+func (b Bracket) Next(limit int) int {
+	switch {
+	case b.Met >= limit || b.IsClose():
+		return 0
+	case b == Bracket{}:
+		return min(firstStep, limit)
+	case b.Missed == 0:
+		return min(2*b.Met, limit)
+	case b.Met == 0:
+		return min(b.Missed/2, limit)
+	}
+	middle := int(math.Sqrt(float64(b.Met * b.Missed)))
+	return min(max(b.Met+1, middle), limit)
+}
+
+// String gives one number only where the bracket is close.
+func (b Bracket) String() string {
+	switch {
+	case b == Bracket{}:
+		return "unknown"
+	case b.IsClose():
+		return fmt.Sprint(b.Met)
+	case b.Missed == 0:
+		return fmt.Sprint("at least ", b.Met)
+	case b.Met == 0:
+		return fmt.Sprint("fewer than ", b.Missed)
+	}
+	return fmt.Sprintf("%d to %d", b.Met, b.Missed-1)
+}
+
+// Effect is what a change to a server, such as an offload tier, does to its capacity.
+type Effect string
 
 const (
-	first = 8
-	// closeEnough ends the bisection: runs vary by more than this.
-	closeEnough = 1.1
+	Helps     Effect = "helps"
+	NoGain    Effect = "no_gain"
+	Unsettled Effect = "unsettled"
 )
 
-// Result brackets the capacity.
-type Result struct {
-	// Met is the most users that met the SLO, and Missed the fewest that did not. Either is 0 if there was none.
-	Met, Missed int
-	Steps       int
-}
-
-// Search doubles the users until the SLO is missed or the limit is reached, and then bisects.
-// It takes at most log2(limit)+3 steps. A run that fails ends it.
-func Search(limit int, meets func(users int) (bool, error)) (r Result, err error) {
-	for users := min(first, limit); ; {
-		met, err := meets(users)
-		if err != nil {
-			return r, err
-		}
-		if r.Steps++; met {
-			r.Met = users
-		} else {
-			r.Missed = users
-		}
-		switch {
-		case r.Met == limit, r.Missed == r.Met+1, r.Missed > 0 && float64(r.Missed) <= closeEnough*float64(r.Met):
-			return r, nil
-		case r.Missed == 0:
-			users = min(2*users, limit)
-		case r.Met == 0:
-			users /= 2
-		default:
-			users = max(r.Met+1, int(math.Sqrt(float64(r.Met*r.Missed))))
-		}
-	}
-}
-
-func (r Result) String() string {
+// Compare holds an arm's bracket against that of its baseline.
+func Compare(baseline, arm Bracket) Effect {
 	switch {
-	case r.Met == 0:
-		return "Even one user misses the SLO, so the capacity is 0. Look at that run's TTFT and speed."
-	case r.Missed == 0:
-		return fmt.Sprintf("The limit was never reached: all %d users of --max-users meet the SLO, so the capacity is at least that.", r.Met)
+	case baseline.Missed > 0 && arm.Met >= baseline.Missed:
+		return Helps
+	case Bracket{Met: baseline.Met, Missed: arm.Missed}.IsClose():
+		return NoGain
 	}
-	return fmt.Sprintf("The capacity is %d users: they meet the SLO and %d do not (%d runs).", r.Met, r.Missed, r.Steps)
+	return Unsettled
+}
+
+// Deciding returns the one count at which the baseline or the arm must run to settle the effect, whatever the
+// outcome. Both are 0 while neither bracket is close.
+func Deciding(baseline, arm Bracket) (baselineUsers, armUsers int) {
+	switch {
+	case baseline.IsClose():
+		return 0, baseline.Missed
+	case arm.IsClose():
+		return arm.Met, 0
+	}
+	return 0, 0
+}
+
+// Search runs the counts that some runs leave open, until the bracket is close or reaches the limit.
+// A step that fails, or that is no evidence, ends it.
+func Search(runs []*summary.Summary, target Target, limit int, step func(users int) (*summary.Summary, error)) error {
+	for {
+		users := Of(runs, target).Next(limit)
+		if users == 0 {
+			return nil
+		}
+		run, err := step(users)
+		if err != nil {
+			return err
+		}
+		if _, ok := target(run); !ok {
+			return nil
+		}
+		runs = append(runs, run)
+	}
 }

@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"testing"
 
+	"reprise/internal/deploy"
 	"reprise/internal/record"
+	"reprise/internal/system"
 )
 
 func mustRun(b *testing.B, args ...string) {
 	var out bytes.Buffer
-	if code := Main(b.Context(), args, Env{Stdout: &out, Stderr: &out, Getenv: func(string) string { return "" }}); code != 0 {
+	if code := Main(b.Context(), args, &system.Env{Stdout: &out, Stderr: &out, Getenv: func(string) string { return "" }}); code != 0 {
 		b.Fatalf("exit code %d\n%s", code, &out)
 	}
 }
@@ -71,8 +73,9 @@ func BenchmarkReport200Cells(b *testing.B) {
 	dirs := []string{"report", "--out", all}
 	for i := range 200 {
 		dir := filepath.Join(all, fmt.Sprint(i))
-		run.Cell.Users, run.Settings.Users, run.Cell.TP = 64+i/4, 64+i/4, 1<<(i%4)
-		run.Cell.Rename()
+		run.Settings.Users = 64 + i/4
+		run.Cell.Groups = []deploy.Group{deploy.NewGroup(1<<(i%4), 0, 1)}
+		*run.Cell = record.NewCell(run.Cell.Deployment, run.Settings.Users, 1)
 		err = errors.Join(err, os.Mkdir(dir, 0o777), record.WriteJSON(filepath.Join(dir, record.RunFile), &run))
 		for name := range files {
 			err = errors.Join(err, os.Link(filepath.Join(seed, name), filepath.Join(dir, name)))
@@ -84,7 +87,7 @@ func BenchmarkReport200Cells(b *testing.B) {
 	}
 	for b.Loop() {
 		var out bytes.Buffer
-		if code := Main(b.Context(), dirs, Env{Stdout: &out, Stderr: &out, Getenv: os.Getenv}); code != 0 && code != exitInvalid {
+		if code := Main(b.Context(), dirs, &system.Env{Stdout: &out, Stderr: &out, Getenv: os.Getenv}); code != 0 && code != exitInvalid {
 			b.Fatal(&out)
 		}
 	}

@@ -1,4 +1,3 @@
-// Package cli turns flags into settings, and errors into messages and exit codes.
 package cli
 
 import (
@@ -6,44 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
-	"reprise/internal/record"
+	"reprise/internal/config"
 	"reprise/internal/replay"
+	"reprise/internal/results"
 	"reprise/internal/secret"
-	"reprise/internal/textfile"
+	"reprise/internal/system"
 	"reprise/internal/trace"
 )
 
 // Exit codes.
 const (
-	exitOK          = 0
 	exitCannotRun   = 1
 	exitBadInput    = 2
 	exitInvalid     = 3
 	exitInterrupted = 130
 )
 
-// Env is all that a command knows of the process around it.
-type Env struct {
-	Stdout, Stderr io.Writer
-	Getenv         func(string) string
-	// Dial and Listen replace the network in tests.
-	Listen func(address string) net.Listener
-	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
-}
-
 // app is what each command's Run gets.
 type app struct {
-	Env
-	ctx     context.Context
-	secrets *secret.Set
-	// departures are stored with each run of a command that stands in for another tool.
-	departures []string
+	*system.Env
+	ctx context.Context
+	// flags are those that the command line gave.
+	flags config.Flags
 }
 
 type commands struct {
@@ -74,32 +62,39 @@ Examples:
 
 Exit codes: 0 done and valid, 1 could not run, 2 bad flags or input, 3 ran but invalid, 130 interrupted.`
 
-// badInput marks an error that the user's flags or files caused.
-type badInput struct{ error }
-
-func badInputf(format string, args ...any) error { return badInput{fmt.Errorf(format, args...)} }
-
 // exit ends a command that has already said why.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
+func invalidIf(invalid bool) error {
+	if invalid {
+		return system.ErrInvalid
+	}
+	return nil
+}
+
 // Main runs one command line and returns its exit code.
-func Main(ctx context.Context, args []string, env Env) int {
-	a := &app{Env: env, ctx: ctx, secrets: &secret.Set{}}
+func Main(ctx context.Context, args []string, env *system.Env) int {
+	env.Version = version()
+	env.Secrets = &secret.Set{}
+	a := &app{Env: env, ctx: ctx}
 	err := a.run(args)
 	if code, ok := errors.AsType[exit](err); ok || err == nil {
 		return int(code)
 	}
-	if errors.Is(err, context.Canceled) {
-		a.say("interrupted")
+	// Whatever an interruption broke, such as a download, the interruption is the reason.
+	if ctx.Err() != nil {
+		a.Say("interrupted")
 		return exitInterrupted
 	}
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		a.say("%s", line)
+	if errors.Is(err, system.ErrInvalid) {
+		return exitInvalid
 	}
-	switch err.(type) {
-	case badInput, trace.Problems, replay.InputError:
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		a.Say("%s", line)
+	}
+	if system.IsBadInput(err) || errors.As(err, &trace.Problems{}) || errors.As(err, &replay.InputError{}) {
 		return exitBadInput
 	}
 	return exitCannotRun
@@ -125,20 +120,22 @@ func (a *app) run(args []string) error {
 		if e, ok := errors.AsType[*kong.ParseError](err); ok && e.Context.Selected() != nil {
 			command = e.Context.Selected().FullPath()
 		}
-		return badInputf("%v; see `%s --help`", err, command)
+		return system.BadInputf("%v; see `%s --help`", err, command)
 	}
-	err = parsed.Run(a)
-	// Kong joins a command's error with those of hooks, of which we have none.
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && len(joined.Unwrap()) == 1 {
-		return joined.Unwrap()[0]
-	}
-	return err
+	a.flags = config.Given(parsed)
+	return parsed.Run(a)
 }
 
 func newParser(grammar any, help io.Writer, exit func(int)) *kong.Kong {
-	return kong.Must(grammar, kong.Name("reprise"), kong.Description(description), kong.Writers(help, help), kong.Exit(exit),
+	return kong.Must(grammar,
+		kong.Name("reprise"),
+		kong.Description(description),
+		kong.Writers(help, help),
+		kong.Exit(exit),
+		kong.Vars{"gate": strings.Join(results.DefaultFigures, ",")},
 		kong.WithHyphenPrefixedParameters(true), // so that "--users -1" is told what is wrong with -1
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}))
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
+	)
 }
 
 // spread lets a flag take several directories, as a shell's pattern gives them.
@@ -159,30 +156,15 @@ func (a *app) noteSecrets(args []string) {
 		if !joined && i+1 < len(args) {
 			value = args[i+1]
 		}
+		_, headerValue, _ := strings.Cut(value, ":")
+		lacksQuotes := name == "--header" && headerValue == "" && i+2 < len(args) && !strings.HasPrefix(args[i+2], "-")
 		if name == "--api-key" {
-			a.secrets.Add(value)
-		} else if _, headerValue, _ := strings.Cut(value, ":"); name == "--header" && headerValue == "" && i+2 < len(args) && !strings.HasPrefix(args[i+2], "-") {
-			a.secrets.Add(args[i+2]) // a header without its quotes
+			a.Secrets.Add(value)
+		} else if lacksQuotes {
+			a.Secrets.Add(args[i+2])
 		}
-		if u, err := parseURL(arg); err == nil && strings.Contains(arg, "://") {
-			a.secrets.AddURL(u)
+		if u, err := config.ParseURL(arg); err == nil && strings.Contains(arg, "://") {
+			a.Secrets.AddURL(u)
 		}
 	}
-}
-
-// say writes a line to standard error.
-func (a *app) say(format string, args ...any) { io.WriteString(a.Stderr, a.line(format, args...)) }
-
-func (a *app) line(format string, args ...any) string {
-	return "reprise: " + textfile.Plain(a.secrets.Hide(fmt.Sprintf(format, args...))) + "\n"
-}
-
-func (a *app) printJSON(value any) error { return printJSON(a.Stdout, value) }
-
-func printJSON(w io.Writer, value any) error {
-	text, err := record.Marshal(value)
-	if err == nil {
-		_, err = w.Write(text)
-	}
-	return err
 }

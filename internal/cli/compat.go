@@ -1,15 +1,15 @@
 package cli
 
 import (
-	"cmp"
+	"errors"
 	"io"
-	"path/filepath"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"reprise/internal/compat"
-	"reprise/internal/recipe"
-	"reprise/internal/record"
-	"reprise/internal/report"
-	"reprise/internal/summary"
+	"reprise/internal/config"
+	"reprise/internal/system"
 )
 
 type compatCmd struct {
@@ -33,69 +33,38 @@ Example:
 func (c *traceReplayCmd) Run(a *app) error {
 	args, err := c.Args()
 	if err != nil {
-		return badInput{err}
+		return system.BadInput(err)
 	}
-	args = append(append([]string{"run"}, args...), c.More...)
+	args = slices.Concat([]string{"run"}, args, c.More)
 	var grammar commands
 	parsed, err := newParser(&grammar, io.Discard, func(int) {}).Parse(args)
 	if err != nil {
-		return badInputf("%v; see `reprise run --help`", err)
+		return system.BadInputf("%v; see `reprise run --help`", err)
 	}
 	run := &grammar.Run
-	if _, err := run.job(a, run.URL, 1); err != nil { // which also notes the secrets, before the line is shown
+	// Checking also notes the secrets, before the line is shown.
+	var p config.Problems
+	run.Replay.Check(&p, a.Secrets)
+	p.URLs("url", a.Secrets, run.URL...)
+	c.OutputDir = run.Out
+	p.Add(c.CheckOut())
+	if err := p.Err(); err != nil {
 		return err
 	}
-	c.OutputDir = run.Out
-	if err := c.CheckOut(); err != nil {
-		return badInput{err}
+	a.flags = config.Given(parsed)
+	a.Departures = c.Departures()
+	a.Say("the same as: reprise %s", shellescape.QuoteCommand(a.Secrets.MaskArgs(args)))
+	a.Say("old results are not comparable with this run's:")
+	for _, departure := range a.Departures {
+		a.Say("- %s", departure)
 	}
-	a.departures = c.Departures()
-	a.say("the same as: reprise %s", recipe.Quote(a.hideAll(args)...))
-	a.say("old results are not comparable with this run's:")
-	for _, departure := range a.departures {
-		a.say("- %s", departure)
-	}
+	err = run.Run(a)
 	// A run that is invalid or interrupted has its files too.
-	err = run.Run(a, parsed)
-	if _, ran := err.(exit); err == nil || ran || a.ctx.Err() != nil {
-		return cmp.Or(c.writeCSVs(), err)
+	if err != nil && !errors.Is(err, system.ErrInvalid) && a.ctx.Err() == nil {
+		return err
+	}
+	if err := c.WriteCSVs(); err != nil {
+		return err
 	}
 	return err
-}
-
-// hideAll masks words one by one, since quoting may change a secret beyond recognition.
-func (a *app) hideAll(words []string) (hidden []string) {
-	for _, word := range words {
-		hidden = append(hidden, a.secrets.Hide(word))
-	}
-	return hidden
-}
-
-// writeCSVs gives each step of a search its own. The headline is the step at capacity, or else that with the fewest users.
-func (c *traceReplayCmd) writeCSVs() error {
-	if record.IsRun(c.OutputDir) {
-		return c.WriteCSVs(c.OutputDir, true)
-	}
-	results, _ := report.Find([]string{c.OutputDir}) // there are none if it was interrupted before the first
-	headline, best := "", 0
-	for _, r := range results {
-		var s summary.Summary
-		if record.ReadJSON(filepath.Join(r.Dir, record.SummaryFile), &s) != nil {
-			continue
-		}
-		rank := -r.Cell.Users
-		if r.Usable() && s.SLO.Met {
-			rank = r.Cell.Users
-		}
-		if headline == "" || rank > best {
-			headline, best = r.Dir, rank
-		}
-		if err := c.WriteCSVs(r.Dir, false); err != nil {
-			return err
-		}
-	}
-	if headline == "" {
-		return nil
-	}
-	return c.WriteCSVs(headline, true)
 }

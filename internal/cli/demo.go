@@ -30,6 +30,6 @@ func (c *demoCmd) Run(a *app) error {
 			return err
 		}
 	}
-	a.say("a SIMULATED sweep, scaled down to about a minute: reprise sweep run %s --out %s", file, c.Out)
+	a.Say("a SIMULATED sweep, scaled down to about a minute: reprise sweep run %s --out %s", file, c.Out)
 	return a.run([]string{"sweep", "run", "--out=" + c.Out, "--", file})
 }

@@ -17,6 +17,7 @@ import (
 	"reprise/internal/mock"
 	"reprise/internal/record"
 	"reprise/internal/summary"
+	"reprise/internal/system"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -74,7 +75,7 @@ func (l *lab) reprise(args ...string) *outcome {
 			args = slices.Concat(command, []string{"--no-figures"}, args[n:])
 		}
 	}
-	code := Main(l.ctx, args, Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen})
+	code := Main(l.ctx, args, &system.Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen})
 	return &outcome{lab: l, code: code, stdout: stdout.String(), stderr: stderr.String()}
 }
 

@@ -16,7 +16,7 @@ import (
 // sample copies a result folder that the tool itself wrote to a path in a new directory.
 func (l *lab) sample(tool string, path ...string) string {
 	dir := filepath.Join(append([]string{l.TempDir()}, path...)...)
-	if err := os.CopyFS(dir, os.DirFS("../compat/testdata/"+tool)); err != nil {
+	if err := os.CopyFS(dir, os.DirFS("../imported/testdata/"+tool)); err != nil {
 		l.Fatal(err)
 	}
 	return dir
@@ -132,7 +132,7 @@ func TestTheAggregateHasInferenceXsKeysInSeconds(t *testing.T) {
 			return value
 		}
 		stop := l.serve(&mock.Server{})
-		o := l.run(mock.Sessions(2, 3, 11), "--gpus", "2", "--users", "2", "--label", "hw=h200").exits(0)
+		o := l.run(mock.Sessions(2, 3, 11), "--tp", "2", "--users", "2", "--label", "hw=h200").exits(0)
 		text := l.reprise("report", o.dir, "--format", "inferencex").exits(0).stdout
 		l.equal("the file", l.read(o.dir, "agg_run.json"), text)
 		for path, want := range map[string]any{

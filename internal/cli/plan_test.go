@@ -9,9 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"reprise/internal/config"
 	"reprise/internal/mock"
 	"reprise/internal/record"
-	"reprise/internal/report"
+	"reprise/internal/results"
 )
 
 func (l *lab) plan(flags ...string) *outcome {
@@ -78,16 +79,16 @@ func TestSuggestedCellsFindWhatTheWholeSweepFinds(t *testing.T) {
 			server.sim(append(flags, "--tp", "2", "--kv-tokens", "30000", "--kv-cache-dtype", "fp8")...)
 			server.reprise("sweep", "run", file, "--url", serverURL, "--gpus", "2", "--offload", arm, "--out", filepath.Join(all, arm)).exits(0)
 		}
-		results, err := report.Load([]string{filepath.Join(all, "off"), filepath.Join(all, "10")})
+		loaded, err := results.Load(config.NewSLO{}, filepath.Join(all, "off"), filepath.Join(all, "10"))
 		if err != nil {
 			l.Fatal(err)
 		}
 		names := l.reprise("sweep", "matrix", suggested).exits(0).stdout
-		few := slices.DeleteFunc(slices.Clone(results), func(r *report.Result) bool { return !strings.Contains(names, `"`+r.Cell.Name+`"`) })
-		want, got := report.New(results, report.Options{}).Cohorts[0].Best(), report.New(few, report.Options{}).Cohorts[0].Best()
-		if len(few) > len(results)/4 || got == nil || got.Cell.Offload != want.Cell.Offload || math.Abs(float64(got.Capacity)/float64(want.Capacity)-1) > 0.1 {
-			l.Fatalf("%d of %d cells find %+v, and all of them %+v", len(few), len(results), got, want)
+		few := slices.DeleteFunc(slices.Clone(loaded), func(r *results.Result) bool { return !strings.Contains(names, `"`+r.Cell.Name+`"`) })
+		want, got := results.Conclude(loaded, nil).Cohorts[0].Best, results.Conclude(few, nil).Cohorts[0].Best
+		if len(few) > len(loaded)/4 || got == nil || got.Offload != want.Offload || math.Abs(float64(got.Capacity.Met)/float64(want.Capacity.Met)-1) > 0.1 {
+			l.Fatalf("%d of %d cells find %+v, and all of them %+v", len(few), len(loaded), got, want)
 		}
-		l.Logf("%d of %d cells: %s with %d users; all: %d users", len(few), len(results), got.Name, got.Capacity, want.Capacity)
+		l.Logf("%d of %d cells: %s with %v users; all: %v users", len(few), len(loaded), got.Name, got.Capacity, want.Capacity)
 	})
 }

@@ -3,14 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
+	"reprise/internal/config"
 	"reprise/internal/recipe"
 	"reprise/internal/sweep"
-	"reprise/internal/textfile"
+	"reprise/internal/system"
 )
 
 type recipeCmd struct {
@@ -30,59 +28,47 @@ Examples:
 	reprise recipe --print --hardware b200 > my-recipe.yaml`
 }
 
-func (c *recipeCmd) Run(a *app, k *kong.Context) error {
+func (c *recipeCmd) Run(a *app) error {
+	given := a.flags.Origins()
+	if c.File != "" && (c.List || c.Print) {
+		a.Say("%s: no effect, as --list and --print are about the built-in recipes", c.File)
+	}
 	if c.List {
+		given.UnusedBut(a.Env, "--list names every recipe", "list")
 		_, err := fmt.Fprintln(a.Stdout, strings.Join(recipe.Names(), "\n"))
 		return err
 	}
 	if c.Print {
-		r, err := recipe.For(cmp.Or(c.Engine, "vllm"), strings.ToLower(c.Hardware))
-		if err != nil {
-			return badInput{err}
-		}
-		text, err := r.YAML()
-		a.Stdout.Write(text)
-		return err
+		given.UnusedBut(a.Env, "--print gives a whole recipe", "print", "engine", "hardware")
+		return c.printRecipe(a)
 	}
-	defaults := []sweep.Field{setting("users", "1")}
+	given.Unused(a.Env, "a recipe only starts a server",
+		append(config.Names(&config.Replay{}), "users", "repeat", "start-timeout")...)
+	source := c.source(a)
+	source.Defaults = map[string]string{"users": "1"}
 	if c.File == "" {
-		if defaults = append(defaults, setting("offload", "off")); len(c.TP) == 0 {
-			c.TP = []int{1}
-		}
+		source.Defaults["offload"] = "off"
 	}
-	_, cells, err := c.expand(a, k, defaults...)
+	if c.File == "" && len(c.TP) == 0 {
+		source.TPs = []int{1}
+	}
+	sw, err := sweep.Expand(a.Env, source, c.Only)
 	if err != nil {
 		return err
 	}
-	cell := cells[0]
-	if other := cells[len(cells)-1]; cell.Launch == nil || other.Launch != cell.Launch {
-		return badInputf("choose one server that reprise would start, with --only, or with --tp and --offload; cells are named like %s", other.Name)
-	}
-	s, err := a.newSweeper("", false)
-	if err != nil {
-		return err
-	}
-	for _, warning := range sweep.Warnings(cells) {
-		a.say("warning: %s", warning)
-	}
-	return c.show(s, cell)
+	sw.Config.NoteUnused(a.Env)
+	return sw.PrintServer(a.Env, c.JSON)
 }
 
-func (c *recipeCmd) show(s *sweeper, cell *sweep.Cell) error {
-	site := s.site(cell)
-	text := fmt.Sprintf("# The recipe %s, for %s\n", textfile.Plain(cell.Launch.Recipe), textfile.Plain(cmp.Or(cell.Launch.Image, "no image"))) + cell.Script(site)
-	if c.JSON {
-		var out strings.Builder
-		var processes []map[string]any
-		commands, files := cell.Commands(&site)
-		for _, p := range commands {
-			processes = append(processes, map[string]any{"name": p.Name, "args": p.Args, "env": p.Env, "health": p.URL + p.Health})
-		}
-		if err := printJSON(&out, map[string]any{"recipe": cell.Launch.Recipe, "image": cell.Launch.Image, "processes": processes, "files": files}); err != nil {
-			return err
-		}
-		text = out.String()
+func (c *recipeCmd) printRecipe(a *app) error {
+	r, err := recipe.For(string(cmp.Or(c.Engine, "vllm")), string(c.Hardware))
+	if err != nil {
+		return system.BadInput(err)
 	}
-	_, err := io.WriteString(s.Stdout, s.secrets.Hide(text))
+	text, err := r.YAML()
+	if err != nil {
+		return err
+	}
+	_, err = a.Stdout.Write(text)
 	return err
 }

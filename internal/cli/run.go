@@ -1,26 +1,27 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
-	"path/filepath"
-	"strconv"
-	"time"
 
-	"github.com/alecthomas/kong"
-
+	"reprise/internal/config"
 	"reprise/internal/record"
 	"reprise/internal/report"
+	"reprise/internal/results"
+	"reprise/internal/runner"
 	"reprise/internal/sweep"
+	"reprise/internal/system"
 )
 
 type runCmd struct {
-	URL   []string `group:"Server" required:"" sep:"none" placeholder:"URL" help:"The server, like http://localhost:8000. Repeat it for several; a play stays on one."`
-	Model string   `group:"Server" placeholder:"NAME" help:"Model to ask for (default: the server's)."`
-	Users string   `group:"Workload" default:"1" help:"Agent sessions that are live at once, thinking ones included; or auto, to search for the most that meet the SLO."`
-	replayFlags
-	Out         string `group:"Output" placeholder:"DIR" help:"Run directory, which must not hold a run (default: runs/DATE-TIME)."`
-	JSON        bool   `group:"Output" name:"json" help:"Print summary.json in place of the table."`
-	reportFlags `group:"Output"`
+	URL   []string     `group:"Server" required:"" sep:"none" placeholder:"URL" help:"The server, like http://localhost:8000. Repeat it for several; a play stays on one."`
+	Model string       `group:"Server" placeholder:"NAME" help:"Model to ask for (default: the server's)."`
+	TP    int          `group:"Server" name:"tp" placeholder:"N" help:"The tensor parallelism of each replica, for the labels. Without --gpus, each URL is one replica."`
+	Users config.Users `group:"Workload" default:"1" placeholder:"N" help:"Agent sessions that are live at once, thinking ones included; or auto, to search for the most that meet the SLO (default: 1)."`
+	config.Replay
+	Out           string `group:"Output" placeholder:"DIR" help:"Run directory, which must not hold a run (default: runs/DATE-TIME)."`
+	JSON          bool   `group:"Output" name:"json" help:"Print summary.json in place of the table."`
+	config.Report `group:"Output"`
 }
 
 func (*runCmd) Help() string {
@@ -35,83 +36,52 @@ Examples:
 	reprise run --url http://localhost:8080 --traces traces/trace_0001.json --shrink 16 --timing none`
 }
 
-func (c *runCmd) Run(a *app, k *kong.Context) error {
-	if c.Out == "" {
-		c.Out = newRunDir()
+func (c *runCmd) Run(a *app) error {
+	c.Out = cmp.Or(c.Out, record.NewDir())
+	if len(c.Users) > 1 {
+		return system.BadInputf("--users: give one count, or auto; `reprise sweep run --url` takes a list")
 	}
-	if c.Users == "auto" {
-		return c.search(a, k)
+	if c.Users[0] == config.Auto {
+		return c.search(a)
 	}
-	users, err := strconv.Atoi(c.Users)
-	if err != nil {
-		return badInputf("--users: %q is not valid; give a whole number, or auto", c.Users)
-	}
-	job, err := c.job(a, c.URL, users)
-	if err != nil {
+	given := a.flags.Origins()
+	given.Unused(a.Env, "only --users auto searches", "max-users")
+	c.Replay.NoteUnused(a.Env, given)
+	c.Report.NoteUnused(a.Env, given)
+	single := runner.Single{Replay: &c.Replay, URLs: c.URL, Model: c.Model, TP: c.TP, Users: c.Users[0], Out: c.Out}
+	if err := single.Run(a.ctx, a.Env); err != nil {
 		return err
 	}
-	if err := record.CheckFree(c.Out); err != nil {
-		return badInputf("--out: %v", err)
-	}
-	job.Model, job.Out = c.Model, c.Out
-	if job.Corpus, err = a.loadWorkload(&job.Settings, c.readFlags); err != nil {
-		return err
-	}
-	if err := a.replay(a.ctx, job, ""); err != nil {
-		return err
-	}
-	return c.conclude(a)
-}
-
-// conclude writes the run's report and shows its result.
-func (c *runCmd) conclude(a *app) error {
-	page, _, err := writeReport([]string{c.Out}, c.Out, c.reportFlags)
+	r, err := report.Write(a.Env, []string{c.Out}, c.Out, c.Report, config.NewSLO{})
 	if err != nil {
 		return err
 	}
-	s := page.Results[0].Summary
 	if c.JSON {
-		err = a.printJSON(s)
+		err = a.PrintJSON(r.Lone.Summary)
 	} else {
-		err = report.Table(a.Stdout, s, c.Out)
+		err = r.Print(a.Stdout)
 	}
-	if err == nil && a.ctx.Err() != nil {
-		return exit(exitInterrupted)
-	} else if err == nil && !s.Verdict.Valid {
-		return exit(exitInvalid)
-	}
-	return err
+	return cmp.Or(err, a.ctx.Err(), invalidIf(results.HasInvalid(r.Results)))
 }
 
 // search is a sweep of one cell against the running server.
-func (c *runCmd) search(a *app, k *kong.Context) error {
+func (c *runCmd) search(a *app) error {
 	if c.Duration == 0 || len(c.Traces) == 0 || c.JSON {
-		return badInputf("--users auto needs --traces and --duration, the length of each step, and cannot print --json")
+		return system.BadInputf("--users auto needs --traces and --duration, the length of each step, and cannot print --json")
 	}
-	cmd := &sweepRunCmd{Out: c.Out, Executor: "local", reportFlags: c.reportFlags}
-	sw, cells, err := cmd.expand(a, k)
+	source := config.Source{Flags: a.flags}
+	if a.flags.Any("tp") {
+		source.TPs = []int{c.TP}
+	}
+	sw, err := sweep.Expand(a.Env, source, nil)
 	if err != nil {
 		return err
 	}
-	if err := cmd.check(); err != nil {
-		return badInput{err}
-	}
-	s, err := a.newSweeper(sweep.Dir(c.Out), false)
-	if err != nil {
-		return err
-	}
-	err = cmd.execute(s, sw, cells)
-	if answer := s.Dir.State(cells[0]).Answer; answer != "" {
+	sw.Config.NoteUnused(a.Env)
+	dir := sweep.Dir(c.Out)
+	err = a.newJob(dir, sw, false).Run(a.ctx)
+	if answer := dir.State(sw.Cells[0]).Answer; answer != "" {
 		fmt.Fprintln(a.Stdout, answer)
 	}
 	return err
-}
-
-func newRunDir() string {
-	base := filepath.Join("runs", time.Now().Format("20060102-150405"))
-	dir := base
-	for n := 2; n < 100 && record.CheckFree(dir) != nil; n++ {
-		dir = fmt.Sprintf("%s-%d", base, n)
-	}
-	return dir
 }

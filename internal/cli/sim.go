@@ -2,14 +2,17 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 
+	"reprise/internal/config"
 	"reprise/internal/engine/spec"
+	"reprise/internal/input"
 	"reprise/internal/report"
 	"reprise/internal/simserver"
+	"reprise/internal/system"
 	"reprise/internal/trace"
 )
 
@@ -22,10 +25,10 @@ type simCmd struct {
 	TP        int    `name:"tp" placeholder:"N" help:"GPUs, in tensor parallel (default: the fewest that hold a whole context)."`
 	Precision string `enum:",bf16,fp8,fp4" default:"" placeholder:"TYPE" help:"Weights in bf16, fp8 or fp4 (default: as the model's name or config says)."`
 
-	Offload        offloadSize `placeholder:"GiB" help:"Host-memory KV tier for the whole server, or off, or noprefix for no prefix caching."`
-	Disk           gibibytes   `placeholder:"GiB" help:"Disk KV tier for the whole server."`
-	OffloadWeights gibibytes   `placeholder:"GiB" help:"Move weights off each GPU, as vLLM's --cpu-offload-gb does: more KV room, slower steps."`
-	HostBandwidth  amount      `placeholder:"GB/s" help:"Between each GPU and host memory (default: 50)."`
+	Offload        offloadSize   `placeholder:"GiB" help:"Host-memory KV tier for the whole server, or off, or noprefix for no prefix caching."`
+	Disk           config.GiB    `placeholder:"GiB" help:"Disk KV tier for the whole server."`
+	OffloadWeights config.GiB    `placeholder:"GiB" help:"Move weights off each GPU, as vLLM's --cpu-offload-gb does: more KV room, slower steps."`
+	HostBandwidth  config.Amount `placeholder:"GB/s" help:"Between each GPU and host memory (default: 50)."`
 
 	// Those of vLLM's settings that the engine models:
 	KVCacheDtype        string `name:"kv-cache-dtype" enum:"auto,bf16,fp8" default:"auto" help:"Type of the KV cache; auto is the model's own."`
@@ -34,6 +37,21 @@ type simCmd struct {
 	MaxModelLen         int    `placeholder:"N" help:"Context limit (default: the model's). It is never more than the pool."`
 	MaxNumBatchedTokens int    `placeholder:"N" help:"Tokens in one step (default: vLLM's for that GPU)."`
 	MaxNumSeqs          int    `default:"1024" help:"Requests in one step."`
+}
+
+// offloadSize also takes the words of a sweep file.
+type offloadSize struct {
+	gib      config.GiB
+	noPrefix bool
+}
+
+func (o *offloadSize) UnmarshalText(text []byte) error {
+	word := strings.ToLower(string(text))
+	o.noPrefix = word == "noprefix"
+	if o.noPrefix || word == "off" {
+		return nil
+	}
+	return o.gib.UnmarshalText(text)
 }
 
 func (*simCmd) Help() string {
@@ -48,37 +66,60 @@ Examples:
 func (c *simCmd) Run(a *app) error {
 	server, err := c.resolve(a)
 	if err != nil {
-		return badInput{err}
+		return system.BadInput(err)
 	}
 	listener, err := a.listen(net.JoinHostPort(c.Host, strconv.Itoa(c.Port)))
 	if err != nil {
 		return fmt.Errorf("%w; choose another --port or --host", err)
 	}
-	fmt.Fprintf(a.Stdout, "SIMULATED server at http://%s: no model runs, and times are roofline estimates\n%s", listener.Addr(), report.Server(server))
-	return simserver.Serve(a.ctx, listener, server, simserver.Options{Version: version(), Warn: func(text string) { a.say("%s", text) }})
+	const heading = "SIMULATED server at http://%s: no model runs, and times are roofline estimates\n%s"
+	fmt.Fprintf(a.Stdout, heading, listener.Addr(), report.Server(server))
+	options := simserver.Options{Version: a.Version, Warn: func(text string) { a.Say("%s", text) }}
+	return simserver.Serve(a.ctx, listener, server, options)
 }
 
 func (c *simCmd) resolve(a *app) (*spec.Server, error) {
-	if err := errors.Join(
-		within("--port", c.Port, 0, 65535), within("--tp", c.TP, 0, 1024), within("--kv-tokens", c.KVTokens, 0, 1<<40),
-		within("--block-size", c.BlockSize, 1, 1<<16), within("--max-model-len", c.MaxModelLen, 0, trace.MaxTokens),
-		within("--max-num-batched-tokens", c.MaxNumBatchedTokens, 0, trace.MaxTokens), within("--max-num-seqs", c.MaxNumSeqs, 1, 1<<20),
-	); err != nil {
+	var p config.Problems
+	p.Within("port", c.Port, 0, 65535)
+	p.Within("tp", c.TP, 0, 1024)
+	p.Within("kv-tokens", c.KVTokens, 0, 1<<40)
+	p.Within("block-size", c.BlockSize, 1, 1<<16)
+	p.Within("max-model-len", c.MaxModelLen, 0, trace.MaxTokens)
+	p.Within("max-num-batched-tokens", c.MaxNumBatchedTokens, 0, trace.MaxTokens)
+	p.Within("max-num-seqs", c.MaxNumSeqs, 1, 1<<20)
+	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	model, err := a.findModel(cmp.Or(c.Model, spec.DefaultModel), c.KVCacheDtype)
+	if c.Offload.noPrefix {
+		a.flags.Origins().Unused(a.Env, "there is no cache with --offload noprefix", "disk")
+	}
+	if c.Offload.gib+c.Disk+c.OffloadWeights == 0 {
+		a.flags.Origins().Unused(a.Env, "nothing is offloaded", "host-bandwidth")
+	}
+	model, err := input.Model(a.ctx, a.Env, cmp.Or(c.Model, spec.DefaultModel))
 	if err != nil {
 		return nil, err
 	}
+	model.SetKVType(c.KVCacheDtype)
 	model.Precision = cmp.Or(spec.Precision(c.Precision), model.Precision)
 	gpu, err := spec.FindGPU(c.Hardware)
 	if err != nil {
 		return nil, fmt.Errorf("--hardware: %w", err)
 	}
 	return spec.Deployment{
-		Model: model, GPU: gpu, TP: c.TP, HostGiB: float64(c.Offload.gibibytes), NoPrefix: c.Offload.noPrefix, DiskGiB: float64(c.Disk),
-		WeightsGiB: float64(c.OffloadWeights), HostBandwidth: float64(c.HostBandwidth) * 1e9, KVTokens: c.KVTokens, BlockSize: c.BlockSize,
-		MaxContext: c.MaxModelLen, TokenBudget: c.MaxNumBatchedTokens, MaxRunning: c.MaxNumSeqs,
+		Model:         model,
+		GPU:           gpu,
+		TP:            c.TP,
+		HostGiB:       float64(c.Offload.gib),
+		NoPrefix:      c.Offload.noPrefix,
+		DiskGiB:       float64(c.Disk),
+		WeightsGiB:    float64(c.OffloadWeights),
+		HostBandwidth: float64(c.HostBandwidth) * 1e9,
+		KVTokens:      c.KVTokens,
+		BlockSize:     c.BlockSize,
+		MaxContext:    c.MaxModelLen,
+		TokenBudget:   c.MaxNumBatchedTokens,
+		MaxRunning:    c.MaxNumSeqs,
 	}.Resolve()
 }
 

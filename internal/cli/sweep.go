@@ -2,19 +2,16 @@ package cli
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
-	"text/tabwriter"
+	"os"
 
-	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
 
-	"reprise/internal/format"
-	"reprise/internal/record"
+	"reprise/internal/config"
 	"reprise/internal/report"
+	"reprise/internal/results"
+	"reprise/internal/runner/guard"
+	"reprise/internal/runner/slurm"
 	"reprise/internal/sweep"
-	"reprise/internal/sweep/slurm"
-	"reprise/internal/textfile"
 )
 
 type sweepCmd struct {
@@ -25,37 +22,40 @@ type sweepCmd struct {
 	Task   taskCmd     `cmd:"" hidden:""`
 }
 
+// sweepFlags name a sweep file. Each of the settings overrides the file's of the same name.
+type sweepFlags struct {
+	File string `arg:"" optional:"" help:"The sweep file. Without one, flags give everything."`
+	Key  string `group:"Sweep" help:"Which of the file's sweeps."`
+	TP   []int  `group:"Sweep" name:"tp" placeholder:"N" help:"Only these TPs."`
+	config.Server
+	config.Replay
+}
+
+func (f *sweepFlags) source(a *app) config.Source {
+	return config.Source{File: f.File, Key: f.Key, TPs: f.TP, Flags: a.flags}
+}
+
 type matrixCmd struct{ sweepFlags }
 
-// maxMatrix is GitHub's limit.
-const maxMatrix = 256
-
-func (c *matrixCmd) Run(a *app, k *kong.Context) error {
-	_, cells, err := c.expand(a, k, serverless...)
+// Run takes all the flags of `sweep run` without remark, since a workflow gives both commands the same ones.
+func (c *matrixCmd) Run(a *app) error {
+	source := c.source(a)
+	// A file in InferenceX's shape can be listed without saying what it will run on.
+	source.Defaults = map[string]string{"model": "unnamed", "hardware": "b200"}
+	sw, err := sweep.Expand(a.Env, source, c.Only)
 	if err != nil {
 		return err
 	}
-	if len(cells) > maxMatrix {
-		return badInputf("the sweep has %d cells, and a GitHub Actions matrix holds at most %d; split it, or narrow it with --only or --tp", len(cells), maxMatrix)
+	matrix, err := sw.Matrix()
+	if err != nil {
+		return err
 	}
-	var include []map[string]any
-	for _, c := range cells {
-		entry := map[string]any{"name": c.Name, "tp": c.TP, "users": c.Users, "offload": c.Offload.Label, "ep": c.EP, "dp": c.DP, "repeat": c.Repeat}
-		if c.Users == 0 {
-			entry["users"] = "auto"
-		}
-		include = append(include, entry)
+	text, err := json.Marshal(matrix, json.Deterministic(true))
+	if err != nil {
+		return err
 	}
-	text, err := json.Marshal(map[string]any{"include": include}, json.Deterministic(true))
-	fmt.Fprintf(a.Stdout, "%s\n", text) // on one line, for $GITHUB_OUTPUT
+	_, err = fmt.Fprintf(a.Stdout, "%s\n", text) // on one line, for $GITHUB_OUTPUT
 	return err
-}
-
-// serverless lets a file in InferenceX's shape be listed without saying what it will run on.
-var serverless = []sweep.Field{setting("model", "unnamed"), setting("hardware", "b200")}
-
-func setting(key, text string) sweep.Field {
-	return sweep.Field{Key: key, Value: &sweep.Value{Where: "--" + key, Kind: sweep.Scalar, Text: text}}
 }
 
 type statusCmd struct {
@@ -64,34 +64,19 @@ type statusCmd struct {
 }
 
 func (c *statusCmd) Run(a *app) error {
-	results, err := report.Find([]string{c.Dir})
+	cells, err := results.Find(c.Dir)
 	if err != nil {
-		return badInput{err}
+		return err
 	}
 	if c.JSON {
-		cells := []record.CellState{}
-		for _, r := range results {
-			cells = append(cells, record.CellState{Schema: record.Schema, Cell: r.Cell, Source: r.Source, Status: r.Status, Error: r.Error})
-		}
-		return a.printJSON(map[string]any{"cells": cells})
+		return a.PrintJSON(report.StatusJSON(cells))
 	}
-	ids, _, queueErr := (&slurm.Executor{Dir: sweep.Dir(c.Dir)}).Queue(a.ctx)
-	alive := len(ids) > 0 || queueErr != nil || sweep.Dir(c.Dir).Locked()
-	w, done := tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0), 0
-	for _, r := range results {
-		if r.Status == record.InProgress && !alive {
-			r.Status, r.Error = record.Partial, "its sweep was killed"
-		}
-		if r.Usable() {
-			done++
-		}
-		why, _, _ := strings.Cut(r.Error, "\n")
-		fmt.Fprintf(w, "%s\t%s\t%s\n", textfile.Plain(r.Cell.Name), r.Status, textfile.Plain(why))
+	jobs := slurm.Executor{Env: a.Env, Dir: sweep.Dir(c.Dir)}
+	tasks, _, err := jobs.Queue(a.ctx)
+	if err == nil && len(tasks) == 0 && !jobs.Dir.Locked() {
+		results.MarkKilled(cells)
 	}
-	if fmt.Fprintf(w, "%d of %d cells are done\n", done, len(results)); len(ids) > 0 {
-		fmt.Fprintf(w, "Slurm has %s\n", format.Plural(len(ids), "task"))
-	}
-	return w.Flush()
+	return report.PrintStatus(a.Stdout, cells, len(tasks))
 }
 
 type cancelCmd struct {
@@ -99,12 +84,8 @@ type cancelCmd struct {
 }
 
 func (c *cancelCmd) Run(a *app) error {
-	e := &slurm.Executor{Dir: sweep.Dir(c.Dir), Say: a.say}
-	if _, ok := e.Attached(); !ok {
-		a.say("%s has no Slurm jobs", c.Dir)
-		return nil
-	}
-	return e.Cancel()
+	jobs := slurm.Executor{Env: a.Env, Dir: sweep.Dir(c.Dir)}
+	return jobs.Cancel()
 }
 
 // taskCmd is one task of a Slurm array.
@@ -112,24 +93,9 @@ type taskCmd struct {
 	File string `arg:""`
 }
 
-func (c *taskCmd) Run(a *app) error {
-	tasks, err := slurm.ReadTasks(c.File, a.Getenv, a.secrets)
-	if err != nil {
-		return err
-	}
-	i, err := strconv.Atoi(a.Getenv("SLURM_ARRAY_TASK_ID"))
-	if err != nil || i < 0 || i >= len(tasks.Cells) {
-		return badInputf("this command is for the jobs of `reprise sweep run --executor slurm` alone")
-	}
-	s, err := a.newSweeper(tasks.Dir, tasks.Reuse)
-	if err != nil {
-		return err
-	}
-	if err := s.runLocal(tasks.Cells[i]); err != nil {
-		return err
-	}
-	if len(tasks.Dir.Missing(tasks.Cells[i])) > 0 {
-		return exit(exitInvalid)
-	}
-	return nil
-}
+func (c *taskCmd) Run(a *app) error { return slurm.RunTask(a.ctx, a.Env, c.File) }
+
+// guardCmd runs a server for a sweep.
+type guardCmd struct{}
+
+func (guardCmd) Run(a *app) error { return exit(guard.Main(a.ctx, os.Stdin, a.Stderr)) }

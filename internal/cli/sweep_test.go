@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
-
-	"reprise/internal/mock"
 )
 
 const inferenceX = "h200-fp8-llama70b:\n  tp2: {users: [2, 4], offload: [0, 20, 40, 80, \"noprefix\"]}\n"
@@ -49,7 +45,7 @@ func TestMistakesInASweepFileAreNamed(t *testing.T) {
 			"    offload: []":                                     "line 4: offload: has no value",
 			"    users: [2]":                                      "line 4: users: given twice",
 			"    duration: soon":                                  `line 4: duration: "soon" is not a duration`,
-			"    shrink: 0":                                       "line 4: --shrink: 0 is out of range",
+			"    shrink: 0":                                       "line 4: shrink: 0 is out of range",
 			"    precision: fp4":                                  `cannot do "fp4"`,
 			"    engine: sglnag":                                  `did you mean "sglang"`,
 			"    args: --max-model-len 9":                         "two elements",
@@ -95,30 +91,11 @@ func TestSweepingUsersAgainstARunningServer(t *testing.T) {
 		l.sim("--tp", "2", "--kv-tokens", "30000")
 		flags := []string{"--url", serverURL, "--traces", l.file("t.jsonl", agents), "--gpus", "2", "--duration", "20", "--slo-ttft", "0.2"}
 		dir := l.TempDir()
-		l.reprise(append([]string{"sweep", "run", "--users", "2,4,12", "--out", dir, "--gpu-hour-price", "3.6"}, flags...)...).exits(0, "(simulated) Best", "carries 4 users", "per million")
+		l.reprise(append([]string{"sweep", "run", "--users", "2,4,12", "--out", dir, "--gpu-hour-price", "3.6"}, flags...)...).exits(0, "(simulated) Best", "carries 4 to 11 users", "per million")
 		l.reprise("sweep", "status", dir).exits(0, "3 of 3 cells are done")
 		l.reprise(append([]string{"sweep", "run", "--users", "2", "--offload", "40", "--out", l.TempDir()}, flags...)...).exits(3, "show no offload tier")
 		l.reprise(append([]string{"run", "--users", "auto", "--out", l.TempDir()}, flags...)...).exits(0, "The capacity is 7 users")
 		l.reprise(append([]string{"run", "--users", "auto", "--max-users", "2", "--out", l.TempDir()}, flags...)...).exits(0, "never reached")
 		l.reprise(append([]string{"sweep", "run", "--users", "1", "--smoke", "--offload", "off"}, flags...)...).exits(0, "computed again")
-	})
-}
-
-func TestCompare(t *testing.T) {
-	inLab(t, func(l *lab) {
-		var traces strings.Builder
-		for i := range 20 {
-			traces.WriteString(mock.Trace(fmt.Sprint(i), mock.Request(0, 128, 5+20*i), mock.Request(3, 192, 9)))
-		}
-		run := func(tpot int, flags ...string) string {
-			defer l.serve(&mock.Server{Reply: func(c *mock.Call) { c.Stream(c.Max, ms*time.Duration(tpot)); c.Finish() }})()
-			return l.run(traces.String(), append([]string{"--users", "10", "--duration", "20"}, flags...)...).exits(0).dir
-		}
-		base, same, slow := run(10), run(10), run(13)
-		l.reprise("compare", base, same, "--max-regression", "1%").exits(0, "no clear change")
-		l.reprise("compare", base, slow).exits(0, "+30.0% +30.0% to +30.0% worse")
-		l.reprise("compare", base, slow, "--max-regression", "20%").exits(3, "tpot_ms.p90 is 30.0% worse")
-		l.reprise("compare", slow, base, "--max-regression", "1%").exits(0, "better")
-		l.reprise("compare", base, run(10, "--seed", "2")).exits(2, "unlike workloads")
 	})
 }

@@ -4,8 +4,11 @@ import (
 	"io"
 	"math"
 
+	"reprise/internal/config"
+	"reprise/internal/input"
 	"reprise/internal/record"
 	"reprise/internal/report"
+	"reprise/internal/system"
 	"reprise/internal/textfile"
 	"reprise/internal/trace"
 	"reprise/internal/trace/stats"
@@ -19,7 +22,7 @@ type statsCmd struct {
 	HTML         string   `name:"html" placeholder:"FILE" help:"Also write a page with the distributions and a bar for each request."`
 	Trace        string   `placeholder:"ID" help:"The trace that the page shows first."`
 	JSON         bool     `name:"json" help:"Print JSON."`
-	readFlags
+	config.Reading
 }
 
 func (*statsCmd) Help() string {
@@ -29,40 +32,57 @@ func (*statsCmd) Help() string {
 	reprise traces stats runs/20261225-120000 --json`
 }
 
-func (c *statsCmd) Run(a *app) (err error) {
-	if err := within("--max-context", c.MaxContext, 0, math.MaxInt32); err != nil {
-		return badInput{err}
+func (c *statsCmd) Run(a *app) error {
+	var p config.Problems
+	p.Within("max-context", c.MaxContext, 0, math.MaxInt32)
+	if err := p.Err(); err != nil {
+		return err
 	}
-	var analysis *stats.Analysis
-	var corpus *trace.Corpus
-	if len(c.Paths) == 1 && record.IsRun(c.Paths[0]) {
-		if analysis, err = stats.AnalyseRun(c.Paths[0]); err != nil {
-			return badInput{err}
-		}
-	} else {
-		if corpus, _, err = a.loadTraces(c.Paths, c.readFlags, false); err != nil {
-			return err
-		}
-		analysis = stats.Analyse(corpus)
+	given := a.flags.Origins()
+	if c.Model == "" {
+		given.Unused(a.Env, "there is no --model", "kv-cache-dtype")
+	}
+	if c.HTML == "" {
+		given.Unused(a.Env, "there is no page without --html", "trace")
+	}
+	analysis, corpus, err := c.analyse(a)
+	if err != nil {
+		return err
 	}
 	if c.MaxContext > 0 {
 		analysis.Cut(c.MaxContext, corpus)
 	}
 	if c.Model != "" {
-		model, err := a.findModel(c.Model, c.KVCacheDtype)
+		model, err := input.Model(a.ctx, a.Env, c.Model)
 		if err != nil {
-			return badInput{err}
+			return err
 		}
+		model.SetKVType(c.KVCacheDtype)
 		analysis.Weigh(c.Model, model.KVPerToken())
 	}
 	if c.HTML != "" {
-		if err := textfile.Write(c.HTML, func(w io.Writer) error { return report.WorkloadPage(w, analysis, c.Trace) }); err != nil {
-			return badInputf("--html: %v", err)
+		page := func(w io.Writer) error { return report.WorkloadPage(w, analysis, c.Trace) }
+		if err := textfile.Write(c.HTML, page); err != nil {
+			return system.BadInputf("--html: %v", err)
 		}
-		a.say("wrote %s", c.HTML)
+		a.Say("wrote %s", c.HTML)
 	}
 	if c.JSON {
-		return a.printJSON(analysis)
+		return a.PrintJSON(analysis)
 	}
 	return report.Workload(a.Stdout, analysis)
+}
+
+// analyse returns no corpus for a run's directory.
+func (c *statsCmd) analyse(a *app) (*stats.Analysis, *trace.Corpus, error) {
+	if len(c.Paths) == 1 && record.IsRun(c.Paths[0]) {
+		a.flags.Origins().Unused(a.Env, "a run's directory has no traces to read", config.Names(&config.Reading{})...)
+		analysis, err := stats.AnalyseRun(c.Paths[0])
+		return analysis, nil, system.BadInput(err)
+	}
+	traces, err := input.ReadTraces(a.ctx, a.Env, c.Paths, c.Reading, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	return stats.Analyse(traces.Corpus), traces.Corpus, nil
 }

@@ -1,28 +1,30 @@
 package cli
 
 import (
-	"errors"
+	"cmp"
 	"io"
 	"os"
 
+	"reprise/internal/config"
 	"reprise/internal/format"
+	"reprise/internal/system"
 	"reprise/internal/textfile"
 	"reprise/internal/trace"
 	"reprise/internal/trace/synth"
 )
 
 type synthCmd struct {
-	Out          string   `placeholder:"FILE" help:"Weka JSON Lines to write; .gz and .zst compress it (default: standard output)."`
-	Seed         uint64   `default:"1" help:"The same seed gives the same traces."`
-	Sessions     int      `default:"300" help:"How many traces."`
-	Turns        *int     `placeholder:"N" help:"Requests of each main agent."`
-	PromptTokens *int     `placeholder:"N" help:"Length of each first prompt."`
-	NewTokens    *int     `placeholder:"N" help:"Tokens that each turn adds. With it there are no rewrites or compactions."`
-	ReplyTokens  *int     `placeholder:"N" help:"Length of each reply."`
-	Gap          *seconds `placeholder:"TIME" help:"Think time before each turn."`
-	Reuse        *share   `placeholder:"SHARE" help:"Share of each later prompt that the one before it had."`
-	Subagents    *share   `placeholder:"SHARE" help:"Chance that a turn starts a subagent (default: 0.12%, or none with --turns)."`
-	SharedPrefix int      `placeholder:"TOKENS" help:"Tokens that all sessions open with, in whole blocks of 64."`
+	Out          string          `placeholder:"FILE" help:"Weka JSON Lines to write; .gz and .zst compress it (default: standard output)."`
+	Seed         uint64          `default:"1" help:"The same seed gives the same traces."`
+	Sessions     int             `default:"300" help:"How many traces."`
+	Turns        *int            `placeholder:"N" help:"Requests of each main agent."`
+	PromptTokens *int            `placeholder:"N" help:"Length of each first prompt."`
+	NewTokens    *int            `placeholder:"N" help:"Tokens that each turn adds. With it there are no rewrites or compactions."`
+	ReplyTokens  *int            `placeholder:"N" help:"Length of each reply."`
+	Gap          *config.Seconds `placeholder:"TIME" help:"Think time before each turn."`
+	Reuse        *config.Share   `placeholder:"SHARE" help:"Share of each later prompt that the one before it had."`
+	Subagents    *config.Share   `placeholder:"SHARE" help:"Chance that a turn starts a subagent (default: 0.12%, or none with --turns)."`
+	SharedPrefix int             `placeholder:"TOKENS" help:"Tokens that all sessions open with, in whole blocks of 64."`
 }
 
 func (*synthCmd) Help() string {
@@ -35,35 +37,43 @@ Examples:
 }
 
 func (c *synthCmd) Run(a *app) error {
-	optional := func(flag string, value *int, least, most int) error {
-		if value == nil {
-			return nil
-		}
-		return within(flag, *value, least, most)
+	var p config.Problems
+	optional := func(name string, value *int, least, most int) {
+		p.Within(name, *cmp.Or(value, &least), least, most)
 	}
-	if err := errors.Join(
-		within("--sessions", c.Sessions, 1, 100_000), optional("--turns", c.Turns, 1, 10_000_000/max(1, c.Sessions)),
-		optional("--prompt-tokens", c.PromptTokens, max(1, c.SharedPrefix), trace.MaxTokens), optional("--new-tokens", c.NewTokens, 0, trace.MaxTokens),
-		optional("--reply-tokens", c.ReplyTokens, 1, trace.MaxTokens), within("--shared-prefix", c.SharedPrefix, 0, trace.MaxTokens),
-	); err != nil {
-		return badInput{err}
+	p.Within("sessions", c.Sessions, 1, 100_000)
+	p.Within("shared-prefix", c.SharedPrefix, 0, trace.MaxTokens)
+	optional("turns", c.Turns, 1, 10_000_000/max(1, c.Sessions))
+	optional("prompt-tokens", c.PromptTokens, max(1, c.SharedPrefix), trace.MaxTokens)
+	optional("new-tokens", c.NewTokens, 0, trace.MaxTokens)
+	optional("reply-tokens", c.ReplyTokens, 1, trace.MaxTokens)
+	if err := p.Err(); err != nil {
+		return err
 	}
 	if c.Subagents == nil && c.Turns != nil {
-		c.Subagents = new(share(0))
+		c.Subagents = new(config.Share(0))
 	}
 	corpus := synth.Generate(synth.Options{
-		Seed: c.Seed, Sessions: c.Sessions, Turns: c.Turns, Prompt: c.PromptTokens, New: c.NewTokens, Reply: c.ReplyTokens,
-		Gap: (*float64)(c.Gap), Reuse: (*float64)(c.Reuse), Subagents: (*float64)(c.Subagents), SharedPrefix: c.SharedPrefix,
+		Seed:         c.Seed,
+		Sessions:     c.Sessions,
+		Turns:        c.Turns,
+		Prompt:       c.PromptTokens,
+		New:          c.NewTokens,
+		Reply:        c.ReplyTokens,
+		Gap:          (*float64)(c.Gap),
+		Reuse:        (*float64)(c.Reuse),
+		Subagents:    (*float64)(c.Subagents),
+		SharedPrefix: c.SharedPrefix,
 	})
 	if c.Out == "" {
 		return trace.WriteWeka(a.Stdout, corpus)
 	}
 	if info, err := os.Stat(c.Out); err == nil && (info.IsDir() || info.Size() > 0) {
-		return badInputf("--out: %s exists; name a new file, or remove this one", c.Out)
+		return system.BadInputf("--out: %s exists; name a new file, or remove this one", c.Out)
 	}
 	if err := textfile.Write(c.Out, func(w io.Writer) error { return trace.WriteWeka(w, corpus) }); err != nil {
 		return err
 	}
-	a.say("wrote %s to %s", format.Plural(c.Sessions, "synthetic trace"), c.Out)
+	a.Say("wrote %s to %s", format.Plural(c.Sessions, "synthetic trace"), c.Out)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"reprise/internal/input"
 	"reprise/internal/mock"
 	"reprise/internal/trace/stats"
 )
@@ -43,7 +44,7 @@ func TestValidate(t *testing.T) {
 		l.equal("quiet", l.reprise("traces", "validate", odd, "--quiet").exits(0).stdout, "")
 		broken := l.file("broken.jsonl", strings.Repeat(mock.Trace("t", mock.Request(0, -64, 1)), 30))
 		for flag, want := range map[string]int{"--max-errors-per-file=3": 3, "--max-errors-per-file=99": 30} {
-			var v validation
+			var v input.Validation
 			json.Unmarshal([]byte(l.reprise("traces", "validate", broken, odd, "--json", flag).exits(2).stdout), &v)
 			l.equal("errors", fmt.Sprint(len(v.Errors), v.Errors[2].Line, v.Errors[2].Field, v.Traces), fmt.Sprint(want, 3, "requests[0].in", 1))
 		}

@@ -13,17 +13,16 @@ import (
 	"strconv"
 	"strings"
 
+	"reprise/internal/imported"
 	"reprise/internal/record"
 	"reprise/internal/textfile"
 )
 
 // The files of kv-cache-tester and of InferenceX's collector.
 const (
-	requestsCSV  = "detailed_results.csv"
 	periodsCSV   = "summary_trace_replay.csv"
 	lifecycleCSV = "user_lifecycle.csv"
 	serverSuffix = "_server_metrics.csv"
-	serverCSV    = "metrics" + serverSuffix
 )
 
 // blockTokens is the unit of the columns that count blocks.
@@ -45,15 +44,15 @@ type export struct {
 
 // CheckOut refuses to replace the old tools' own results.
 func (t *TraceReplay) CheckOut() error {
-	if CanImport(t.OutputDir) {
+	if imported.CanImport(t.OutputDir) {
 		return fmt.Errorf("--output-dir: %s holds another tool's results; choose another directory or remove this one", t.OutputDir)
 	}
 	return nil
 }
 
-// WriteCSVs writes the old tools' files for the run in dir, into dir. Those of a headline run,
+// writeRun writes the old tools' files for the run in dir, into dir. Those of a headline run,
 // which is the only one or a search's answer, also go where the flags say.
-func (t *TraceReplay) WriteCSVs(dir string, headline bool) error {
+func (t *TraceReplay) writeRun(dir string, headline bool) error {
 	e, err := t.read(dir)
 	if err != nil {
 		return err
@@ -64,10 +63,10 @@ func (t *TraceReplay) WriteCSVs(dir string, headline bool) error {
 	}
 	for _, out := range outs {
 		err = errors.Join(err,
-			writeCSV(filepath.Join(out, requestsCSV), requestColumns, e.requestRows),
+			writeCSV(filepath.Join(out, imported.RequestsCSV), requestColumns, e.requestRows),
 			writeCSV(filepath.Join(out, periodsCSV), periodColumns, e.periodRows),
 			writeCSV(filepath.Join(out, lifecycleCSV), lifecycleColumns, e.lifecycleRows),
-			writeCSV(filepath.Join(out, serverCSV), serverColumns, e.serverRows))
+			writeCSV(filepath.Join(out, imported.ServerCSV), serverColumns, e.serverRows))
 	}
 	if headline && t.MetricsOutputPrefix != "" {
 		err = errors.Join(err, writeCSV(t.MetricsOutputPrefix+serverSuffix, serverColumns, e.serverRows))

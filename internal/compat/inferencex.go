@@ -73,11 +73,12 @@ func (a *Aggregate) JSON(cell record.Cell, run *record.Run, s *summary.Summary) 
 		tp = cell.TP
 	}
 	return rounded(object{
-		"source": s.Source, "valid": s.Verdict.Valid && !s.Verdict.Partial, "warnings": warnings(s),
+		"source": s.Source, "valid": s.IsUsable(), "warnings": warnings(s),
 		"hw": text("hw", cell.Hardware), "conc": s.Users, "image": text("image", ""), "recipe_fingerprint": text("recipe_fingerprint", ""),
 		"model": cell.Model, "infmax_model_prefix": text("infmax_model_prefix", ""), "framework": text("framework", cmp.Or(cell.Engine, run.Server.Engine)),
 		"precision": text("precision", cell.Precision), "spec_decoding": text("spec_decoding", "none"), "scenario_type": "agentic-coding",
-		"disagg": false, "is_multinode": false, "tp": tp, "ep": max(1, cell.EP), "dp_attention": strconv.FormatBool(cell.DP > 1), "pp": 1, "dcp_size": 1, "pcp_size": 1,
+		"disagg": false, "is_multinode": false, "tp": tp, "num_gpus": s.GPUs,
+		"ep": max(1, cell.EP), "dp_attention": strconv.FormatBool(cell.DP > 1), "pp": 1, "dcp_size": 1, "pcp_size": 1,
 		"kv_offloading": offloading, "kv_offload_backend": backend, "allocated_cpu_dram_gb": dram,
 		"num_requests_total": a.total, "num_requests_successful": len(a.e2e), "kv_cache_pool_tokens": whole(s.Server.Mean(record.GPUCapacity)),
 		"request_accounting": object{"records_total": a.total, "records_profiled": len(a.e2e), "records_dropped_total": a.total - len(a.e2e),
@@ -111,7 +112,7 @@ func (a *Aggregate) requestMetrics(run *record.Run, s *summary.Summary) object {
 	}
 	qps := statistics(perSecond)
 	qps["window_seconds"], qps["samples"] = 1.0, len(perSecond)
-	perGPU, expected := cmp.Or(s.PerGPU, &summary.Rates{}), a.expected
+	perGPU, expected := s.RatesPerGPU(), a.expected
 	if s.Source == record.Imported {
 		expected = nil
 	}

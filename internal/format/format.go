@@ -105,3 +105,12 @@ func Columns(out io.Writer, rows [][]string) error {
 	}
 	return w.Flush()
 }
+
+// Short is a number of which JSON needs only four digits.
+type Short float64
+
+// MarshalJSON rounds it.
+func (s Short) MarshalJSON() ([]byte, error) {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(s), 'g', 4, 64), 64)
+	return strconv.AppendFloat(nil, rounded, 'g', -1, 64), nil
+}

@@ -34,18 +34,23 @@ type Calibration struct {
 	TierScale float64 `json:"tier_scale"`
 }
 
-// Resolve is the deployment's, corrected.
+// Resolve is the deployment's, corrected. A pool or block size that the deployment states stays as it is.
 func (c *Calibration) Resolve(d spec.Deployment) (*spec.Server, error) {
 	if d.WeightsGiB == 0 {
-		d.KVTokens = cmp.Or(c.KVTokens[d.TP], d.KVTokens)
+		d.KVTokens = cmp.Or(d.KVTokens, c.KVTokens[d.TP])
 	}
-	d.BlockSize, d.MaxContext = cmp.Or(c.BlockSize, d.BlockSize), cmp.Or(d.MaxContext, c.ContextLimit)
-	d.HostGiB, d.DiskGiB = d.HostGiB/cmp.Or(c.TierScale, 1), d.DiskGiB/cmp.Or(c.TierScale, 1)
+	d.BlockSize = cmp.Or(d.BlockSize, c.BlockSize)
+	d.MaxContext = cmp.Or(d.MaxContext, c.ContextLimit)
+	tierScale := cmp.Or(c.TierScale, 1)
+	d.HostGiB /= tierScale
+	d.DiskGiB /= tierScale
 	s, err := d.Resolve()
-	if err == nil {
-		s.Cost, s.TierBytes = scaled(s.Cost, c.Factors), s.TierBytes*cmp.Or(c.TierScale, 1)
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	s.Cost = scaled(s.Cost, c.Factors)
+	s.TierBytes *= tierScale
+	return s, nil
 }
 
 func scaled(c engine.Cost, factors [4]float64) engine.Cost {
@@ -60,18 +65,18 @@ func scaled(c engine.Cost, factors [4]float64) engine.Cost {
 // measured runs comes closest to them.
 func Calibrate(runs []Measurement) (*Calibration, error) {
 	c := &Calibration{KVTokens: map[int]int{}}
-	for _, m := range runs {
-		if err := c.adopt(&m); err != nil {
+	for i := range runs {
+		if err := c.adopt(&runs[i]); err != nil {
 			return nil, err
 		}
 	}
-	var cells []Cell
+	var cells []Case
 	for _, m := range runs {
 		server, err := c.Resolve(m.Deployment)
 		if err != nil {
 			return nil, err
 		}
-		cells = append(cells, Cell{Settings: m.Run.Settings, Workload: m.Workload, Server: server, Template: c.Template})
+		cells = append(cells, Case{Settings: m.Run.Settings, Workload: m.Workload, Server: server, Template: c.Template})
 	}
 	misfit := func(logs [4]float64) (sum float64) {
 		for i := range logs {
@@ -101,12 +106,21 @@ func Calibrate(runs []Measurement) (*Calibration, error) {
 	return c, nil
 }
 
+// adopt takes the sizes that a run's server reported. For that run they replace those of the planned server.
 func (c *Calibration) adopt(m *Measurement) error {
 	gauge := func(f record.Field) float64 { return *cmp.Or(m.Summary.Server.Mean(f), new(0.0)) }
-	if m.Deployment.WeightsGiB == 0 {
-		c.KVTokens[m.Deployment.TP] = cmp.Or(int(gauge(record.GPUCapacity)), c.KVTokens[m.Deployment.TP])
+	d := &m.Deployment
+	if tokens := int(gauge(record.GPUCapacity)); tokens > 0 {
+		d.KVTokens, d.PoolBlocks = tokens, 0
+		if d.WeightsGiB == 0 {
+			c.KVTokens[d.TP] = tokens
+		}
 	}
-	c.BlockSize, c.Template, c.ContextLimit = cmp.Or(int(gauge(record.BlockSize)), c.BlockSize), m.Run.Server.Template.Request, m.Run.Server.ContextLimit
+	if size := int(gauge(record.BlockSize)); size > 0 {
+		d.BlockSize, c.BlockSize = size, size
+	}
+	c.Template = m.Run.Server.Template.Request
+	c.ContextLimit = m.Run.Server.ContextLimit
 	server, err := m.Deployment.Resolve()
 	if tokens := gauge(record.HostCapacity); err == nil && tokens > 0 && gauge(record.HostBytes) > 0 {
 		c.TierScale = gauge(record.HostBytes) / tokens / server.TierBytes

@@ -13,8 +13,8 @@ import (
 	"reprise/internal/schedule"
 )
 
-// Cell is a workload on a server.
-type Cell struct {
+// Case is a workload on a server.
+type Case struct {
 	Settings record.Settings
 	Workload *schedule.Workload
 	Server   *spec.Server
@@ -31,7 +31,7 @@ type flight struct {
 }
 
 type predictor struct {
-	Cell
+	Case
 	schedule *schedule.Schedule
 	engine   *engine.Engine
 	flights  []*flight // by start
@@ -41,9 +41,16 @@ type predictor struct {
 	sampler
 }
 
-// Predict runs a cell. The same cell always gives the same result.
-func Predict(c Cell) *record.Stored {
-	p := &predictor{Cell: c, schedule: schedule.New(c.Workload, 1), engine: engine.New(c.Server.Config)}
+// With returns the case with other users.
+func (c Case) With(users int) Case {
+	c.Settings.Users = users
+	c.Workload = c.Workload.With(users)
+	return c
+}
+
+// Predict runs a case. The same case always gives the same result.
+func Predict(c Case) *record.Stored {
+	p := &predictor{Case: c, schedule: schedule.New(c.Workload, 1), engine: engine.New(c.Server.Config)}
 	end := p.loop()
 	opens, closes := p.schedule.Window()
 	p.run.Schema, p.run.Source, p.run.State = record.Schema, record.Predicted, record.Complete

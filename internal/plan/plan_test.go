@@ -22,7 +22,7 @@ var weka struct {
 }
 
 // realCell is half an hour of the full-size corpus on Llama 3.3 70B and eight H200s, whose pool is 932 GiB.
-func realCell(t testing.TB, users int, edit func(*spec.Deployment)) Cell {
+func realCell(t testing.TB, users int, edit func(*spec.Deployment)) Case {
 	folder := os.Getenv("REPRISE_TRACES")
 	if folder == "" {
 		t.Skip("needs the real traces in REPRISE_TRACES")
@@ -45,7 +45,7 @@ func realCell(t testing.TB, users int, edit func(*spec.Deployment)) Cell {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Cell{Settings: set, Workload: w, Server: server}
+	return Case{Settings: set, Workload: w, Server: server}
 }
 
 func TestRealTracesFallOffACliffThatOnlyALargeTierMoves(t *testing.T) {

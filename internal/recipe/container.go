@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"reprise/internal/record"
+	"reprise/internal/deploy"
 )
 
 // Runtimes in which a server can run.
@@ -33,7 +33,7 @@ var passed = []string{"HF_TOKEN", "HF_ENDPOINT", "HF_HUB_OFFLINE", "CUDA_VISIBLE
 
 // Wrap returns the process as it is started from the host, and a command that removes what is left of it.
 // Shared says that it must share memory with another.
-func (k Container) Wrap(p Process, c *record.Cell, gpus, shared bool) (wrapped Process, cleanup []string) {
+func (k Container) Wrap(p Process, d deploy.Deployment, gpus, shared bool) (wrapped Process, cleanup []string) {
 	if k.Runtime == Bare {
 		return p, nil
 	}
@@ -52,9 +52,9 @@ func (k Container) Wrap(p Process, c *record.Cell, gpus, shared bool) (wrapped P
 	if shared {
 		args = append(args, "--ipc", "host")
 	} else { // vLLM's host tier lives in /dev/shm
-		args = append(args, "--shm-size", fmt.Sprintf("%.0fg", math.Ceil(c.Offload.DRAM)+16))
+		args = append(args, "--shm-size", fmt.Sprintf("%.0fg", math.Ceil(d.Offload.DRAM)+16))
 	}
-	if gpus && strings.HasPrefix(c.Hardware, "mi") {
+	if gpus && strings.HasPrefix(d.Hardware, "mi") {
 		args = append(args, "--device", "/dev/kfd", "--device", "/dev/dri", "--group-add", "video", "--security-opt", "seccomp=unconfined")
 	} else if gpus {
 		args = append(args, "--gpus", "all")

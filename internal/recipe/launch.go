@@ -12,8 +12,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"reprise/internal/deploy"
 	"reprise/internal/engine/spec"
-	"reprise/internal/record"
+	"reprise/internal/secret"
 )
 
 // Launch says how to start a cell's server. What is known only on its machine is still in braces.
@@ -36,33 +37,34 @@ type Site struct {
 	Reprise      string
 }
 
-// Launch picks the parts for a cell. poolGiB is the GPU pool for the whole server, or 0 to leave it to the engine.
-func (r *Recipe) Launch(c *record.Cell, poolGiB float64) (*Launch, error) {
-	o := c.Offload
-	type condition struct {
-		name     string
-		required bool
-	}
-	list := []condition{{c.Precision, true}}
-	for _, c := range []struct {
-		holds bool
-		condition
+// Launch picks the parts for a deployment. The precision names one of them, which sets the KV cache's type.
+// poolGiB is the GPU pool for the whole server, or 0 to leave it to the engine.
+func (r *Recipe) Launch(d deploy.Deployment, precision string, poolGiB float64) (*Launch, error) {
+	g, o := d.Main(), d.Offload
+	l := &Launch{Recipe: r.Name, GPUs: r.GPUs, Values: values(d, precision, poolGiB)}
+	l.Part = Part{Args: r.Command}.plus(r.Part)
+	for _, condition := range []struct {
+		name            string
+		holds, required bool
 	}{
-		{c.EP > 1, condition{"ep", true}}, {c.DP > 1, condition{"dp", true}}, {poolGiB > 0, condition{"pool", false}},
-		{!o.NoPrefix, condition{"prefix", false}}, {o.NoPrefix, condition{"noprefix", true}},
-		{o.IsOff(), condition{"off", false}}, {o.Weights > 0, condition{"weights", true}},
-		{o.DRAM > 0, condition{o.Backend, true}}, {o.NVMe > 0, condition{o.Backend + "-disk", true}},
+		{precision, true, true},
+		{"ep", g.EP > 1, true},
+		{"dp", g.DP > 1, true},
+		{"pool", poolGiB > 0, false},
+		{"prefix", !o.NoPrefix, false},
+		{"noprefix", o.NoPrefix, true},
+		{"off", o.IsOff(), false},
+		{"weights", o.Weights > 0, true},
+		{o.Backend, o.DRAM > 0, true},
+		{o.Backend + "-disk", o.NVMe > 0, true},
 	} {
-		if c.holds {
-			list = append(list, c.condition)
+		part, ok := r.When[condition.name]
+		if !condition.holds {
+			continue
 		}
-	}
-	l := &Launch{Recipe: r.Name, GPUs: r.GPUs, Part: Part{Args: r.Command}.plus(r.Part), Values: values(c, poolGiB)}
-	for _, c := range list {
-		part, ok := r.When[c.name]
-		if !ok && c.required {
+		if !ok && condition.required {
 			return nil, fmt.Errorf("the recipe %s cannot do %q; it has: %s. Change the cell, or add that part in a `recipe:` file",
-				r.Name, c.name, strings.Join(slices.Sorted(maps.Keys(r.When)), ", "))
+				r.Name, condition.name, strings.Join(slices.Sorted(maps.Keys(r.When)), ", "))
 		}
 		l.Part = l.plus(part)
 	}
@@ -72,17 +74,56 @@ func (r *Recipe) Launch(c *record.Cell, poolGiB float64) (*Launch, error) {
 	return l, nil
 }
 
-func values(c *record.Cell, poolGiB float64) map[string]string {
+// Masked returns a copy without the secrets among the user's arguments and variables.
+func (l Launch) Masked(secrets *secret.Set) *Launch {
+	l.OwnArgs = secrets.MaskArgs(l.OwnArgs)
+	l.Env = maps.Clone(l.Env)
+	l.OwnEnv = maps.Clone(l.OwnEnv)
+	for _, env := range []map[string]string{l.Env, l.OwnEnv} {
+		for name, value := range env {
+			env[name] = secrets.MaskValue(name, value)
+		}
+	}
+	return &l
+}
+
+func values(d deploy.Deployment, precision string, poolGiB float64) map[string]string {
 	number := func(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
-	tp, dp, o := float64(c.TP), float64(max(1, c.DP)), c.Offload
+	g, o := d.Main(), d.Offload
+	tp, dp := float64(g.TP), float64(max(1, g.DP))
 	return map[string]string{
-		"model": c.Model, "hardware": c.Hardware, "precision": c.Precision,
-		"tp": number(tp), "ep": strconv.Itoa(max(1, c.EP)), "dp": number(dp), "tp_per_dp": number(tp / dp),
-		"dram_gib": number(o.DRAM), "dram_gib_per_dp": number(o.DRAM / dp), "dram_gib_per_gpu": number(o.DRAM / tp), "dram_mib": number(math.Ceil(o.DRAM * 1024)),
+		"model": d.Model, "hardware": d.Hardware, "precision": precision,
+		"tp": number(tp), "ep": strconv.Itoa(max(1, g.EP)), "dp": number(dp), "tp_per_dp": number(tp / dp),
+		"dram_gib": number(o.DRAM), "dram_gib_per_dp": number(o.DRAM / dp), "dram_gib_per_gpu": number(o.DRAM / tp),
+		"dram_mib":        number(math.Ceil(o.DRAM * 1024)),
 		"dram_gb_per_gpu": number(max(1, math.Round(o.DRAM*spec.GiB/1e9/tp))), // whole decimal GB
 		"nvme_gib":        number(o.NVMe), "nvme_bytes_per_gpu": number(math.Floor(o.NVMe * spec.GiB / tp)),
 		"weights_gib": number(o.Weights), "pool_bytes_per_gpu": number(math.Floor(poolGiB * spec.GiB / tp)),
 	}
+}
+
+// Flag is one of the server's, with the word that follows it.
+type Flag struct {
+	Name, Value string
+	// IsOwn says that the user gave it, and not the recipe.
+	IsOwn bool
+}
+
+// Flags lists the server's in order, so that a later one wins.
+func (l *Launch) Flags() []Flag {
+	processes, _ := l.Processes(Site{})
+	args := processes[len(processes)-1].Args
+	var flags []Flag
+	for i, arg := range args {
+		name, value, joined := strings.Cut(arg, "=")
+		if !joined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		if strings.HasPrefix(name, "-") {
+			flags = append(flags, Flag{strings.ReplaceAll(name, "_", "-"), value, i >= len(args)-len(l.OwnArgs)})
+		}
+	}
+	return flags
 }
 
 // Process is one command.

@@ -1,59 +1,52 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strconv"
+
+	"reprise/internal/deploy"
+	"reprise/internal/engine/spec"
 )
 
-// The files of a sweep: one in its directory, and one in each cell's beside the run.
+// The files of a sweep. CellFile is in each cell's directory, beside the run, and the others are above it.
 const (
-	SweepFile = "sweep.json"
-	CellFile  = "cell.json"
+	SweepFile    = "sweep.json"
+	SettingsFile = "settings.yaml"
+	CellFile     = "cell.json"
 )
 
 // Cell is a run's place in a sweep.
 type Cell struct {
-	Name      string `json:"name"`
-	Engine    string `json:"engine"`
-	Hardware  string `json:"hardware"`
-	Model     string `json:"model"`
-	Precision string `json:"precision"`
-	// TP is the server's GPUs, and 0 if that is not known. DP splits them for attention.
-	TP      int     `json:"tp"`
-	EP      int     `json:"ep,omitzero"`
-	DP      int     `json:"dp,omitzero"`
-	Offload Offload `json:"offload"`
+	// Name is only a label. What the cell is follows from the other fields.
+	Name              string `json:"name"`
+	deploy.Deployment `json:",inline"`
+	// TP, EP and DP repeat those of the deployment's main group.
+	TP int `json:"tp"`
+	EP int `json:"ep,omitzero"`
+	DP int `json:"dp,omitzero"`
 	// Users is 0 for a capacity search, whose steps are cells of their own.
 	Users  int `json:"users"`
 	Repeat int `json:"repeat,omitzero"`
 }
 
-// Offload is one arm of a sweep. Sizes are GiB for the whole server, but Weights for each GPU.
-type Offload struct {
-	// Label is off, noprefix, on, a size, a backend with its sizes, or "unknown" for a server that ran already.
-	Label    string  `json:"label"`
-	Backend  string  `json:"backend,omitzero"`
-	DRAM     float64 `json:"dram_gib,omitzero"`
-	NVMe     float64 `json:"nvme_gib,omitzero"`
-	Path     string  `json:"path,omitzero"`
-	Weights  float64 `json:"weights_gib,omitzero"`
-	NoPrefix bool    `json:"no_prefix,omitzero"`
+// NewCell gives the cell a name that is safe for a file and for a CI artifact.
+func NewCell(d deploy.Deployment, users, repeat int) Cell {
+	main := d.Main()
+	count := "auto"
+	if users > 0 {
+		count = strconv.Itoa(users)
+	}
+	name := fmt.Sprintf("tp%d_users%s_offload%s", cmp.Or(main.TP, main.GPUs), count, d.Offload.Label)
+	if repeat > 1 {
+		name += fmt.Sprint("_repeat", repeat)
+	}
+	return Cell{Name: name, Deployment: d, TP: main.TP, EP: main.EP, DP: main.DP, Users: users, Repeat: repeat}
 }
 
-// IsOff reports whether this is the baseline.
-func (o Offload) IsOff() bool { return o.Label == "off" }
-
-// Rename gives the cell the name that its settings make, which is safe for a file and for a CI artifact.
-func (c *Cell) Rename() {
-	users := "auto"
-	if c.Users > 0 {
-		users = strconv.Itoa(c.Users)
-	}
-	if c.Name = fmt.Sprintf("tp%d_users%s_offload%s", c.TP, users, c.Offload.Label); c.Repeat > 1 {
-		c.Name += fmt.Sprintf("_repeat%d", c.Repeat)
-	}
-}
+// Identity is equal exactly for cells that are the same, whatever their names.
+func (c Cell) Identity() string { return fmt.Sprint(c.Key(), c.Users, max(1, c.Repeat)) }
 
 // Status is how far a cell has come.
 type Status string
@@ -73,10 +66,12 @@ type CellState struct {
 	Schema int    `json:"schema"`
 	Cell   Cell   `json:"cell"`
 	Source Source `json:"source"`
-	// Fingerprint covers all that decides the result.
+	// Fingerprint covers all that decides the measurement, except the users.
 	Fingerprint string `json:"fingerprint"`
-	Status      Status `json:"status"`
-	Error       string `json:"error,omitzero"`
+	// SLO is the one that the sweep was last given. It judges the run in place of the one that the run was made with.
+	SLO    *SLO   `json:"slo,omitzero"`
+	Status Status `json:"status"`
+	Error  string `json:"error,omitzero"`
 	// Answer is that of a capacity search.
 	Answer string `json:"answer,omitzero"`
 }
@@ -90,14 +85,34 @@ type Sweep struct {
 	Cells   []Cell `json:"cells"`
 }
 
+// upgrade describes the deployment of a cell that was stored without groups. Such a cell's precision was that of
+// its settings, and need not have been its checkpoint's.
+func (c *Cell) upgrade() {
+	if c == nil || len(c.Groups) > 0 {
+		return
+	}
+	group := deploy.NewGroup(c.TP, 0, 1)
+	group.EP, group.DP = c.EP, c.DP
+	c.Groups = []deploy.Group{group}
+	if c.Precision != "" {
+		c.Precision = cmp.Or(string(spec.PrecisionOf(c.Model)), c.Precision)
+	}
+}
+
 // ReadCell reads a cell's state.
-func ReadCell(dir string) (state CellState, err error) {
-	err = readVersioned(filepath.Join(dir, CellFile), &state)
+func ReadCell(dir string) (CellState, error) {
+	var state CellState
+	err := readVersioned(filepath.Join(dir, CellFile), &state)
+	state.Cell.upgrade()
 	return state, err
 }
 
 // ReadSweep reads a sweep's list of cells.
-func ReadSweep(dir string) (sweep Sweep, err error) {
-	err = readVersioned(filepath.Join(dir, SweepFile), &sweep)
+func ReadSweep(dir string) (Sweep, error) {
+	var sweep Sweep
+	err := readVersioned(filepath.Join(dir, SweepFile), &sweep)
+	for i := range sweep.Cells {
+		sweep.Cells[i].upgrade()
+	}
 	return sweep, err
 }

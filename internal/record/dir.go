@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -54,6 +55,16 @@ func CheckFree(dir string) error {
 	return nil
 }
 
+// NewDir names a free directory by the time.
+func NewDir() string {
+	base := filepath.Join("runs", time.Now().Format("20060102-150405"))
+	dir := base
+	for n := 2; n < 100 && CheckFree(dir) != nil; n++ {
+		dir = fmt.Sprintf("%s-%d", base, n)
+	}
+	return dir
+}
+
 // Marshal encodes a value as every JSON file and listing of ours is: indented, in a fixed order.
 func Marshal(value any) ([]byte, error) {
 	text, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
@@ -94,6 +105,7 @@ func ReadRun(dir string) (*Run, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%s holds no %s; give the --out directory of a run", dir, RunFile)
 	}
+	run.Cell.upgrade()
 	return &run, err
 }
 

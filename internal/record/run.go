@@ -5,7 +5,11 @@
 // Times are seconds since the run began unless a name ends in _ms, and what is unknown is null.
 package record
 
-import "time"
+import (
+	"time"
+
+	"reprise/internal/deploy"
+)
 
 // Schema is the version of the files that this release writes.
 const Schema = 1
@@ -40,6 +44,8 @@ type Run struct {
 	Started time.Time         `json:"started,omitzero"`
 	Labels  map[string]string `json:"labels"`
 	Cell    *Cell             `json:"cell,omitzero"`
+	// Deployment is what served, as far as it was known before the run.
+	Deployment *deploy.Deployment `json:"deployment,omitzero"`
 	// Departures say how the run differs from another tool's of the same settings, or an imported one from ours.
 	Departures []string `json:"departures,omitempty"`
 	Salt       string   `json:"salt"`
@@ -56,8 +62,8 @@ type Run struct {
 	CPUSeconds   *float64 `json:"client_cpu_s"`
 }
 
-// Room is how many records a reader should make room for. Slices that had to grow would double its memory.
-func (r *Run) Room() int { return min(max(0, r.Records), 1<<23) }
+// ExpectedRecords is how many a reader should make room for. Slices that had to grow would double its memory.
+func (r *Run) ExpectedRecords() int { return min(max(0, r.Records), 1<<23) }
 
 // Window is the measured part of a run. An end that is not known yet is null.
 type Window struct {

@@ -22,6 +22,21 @@ const (
 	LayoutTurns = "turns"
 )
 
+// MaxUsers is the most users that a run may have.
+const MaxUsers = 100_000
+
+// SLO is a way of judging requests. It changes nothing that is sent or measured.
+type SLO struct {
+	// A good request gets its first token within TTFT seconds, and then Speed tokens a second.
+	TTFT  float64 `json:"ttft_s"`
+	Speed float64 `json:"speed"`
+	// Share is that of the requests which must be good.
+	Share float64 `json:"share"`
+}
+
+// DefaultSLO judges runs for which the user chose none.
+var DefaultSLO = SLO{TTFT: 5, Speed: 30, Share: 0.9}
+
 // Settings is what a run was asked to do. It holds no secret.
 type Settings struct {
 	URLs    []string `json:"urls"`
@@ -62,6 +77,14 @@ type Settings struct {
 	SLOSpeed     float64 `json:"slo_speed"`
 	SLOShare     float64 `json:"slo_share"`
 	MaxErrorRate float64 `json:"max_error_rate"`
+}
+
+// SLO is the one by which the run is judged.
+func (s *Settings) SLO() SLO { return SLO{s.SLOTTFT, s.SLOSpeed, s.SLOShare} }
+
+// SetSLO has the run judged by another.
+func (s *Settings) SetSLO(slo SLO) {
+	s.SLOTTFT, s.SLOSpeed, s.SLOShare = slo.TTFT, slo.Speed, slo.Share
 }
 
 // Fingerprint covers the corpus and whatever changes what is sent or when, except users, duration and salt.

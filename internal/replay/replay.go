@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"reprise/internal/deploy"
 	"reprise/internal/openai"
 	"reprise/internal/prefix"
 	"reprise/internal/prompt"
@@ -42,6 +43,7 @@ type Job struct {
 	DumpBodies bool
 	Labels     map[string]string
 	Cell       *record.Cell
+	Deployment *deploy.Deployment
 	Version    string
 	Departures []string
 
@@ -118,6 +120,7 @@ func (r *runner) prepare(ctx context.Context) error {
 		Schema: record.Schema, Version: r.job.Version, Source: record.Measured, State: record.Running,
 		Labels: r.job.Labels, Cell: r.job.Cell, Departures: r.job.Departures, Salt: r.job.Salt, Settings: *set, Workload: r.workload.Workload, Server: server,
 	}
+	r.run.Deployment = r.job.Deployment
 	if server.Engine == openai.SimulatorOwner {
 		r.run.Source = record.Simulated
 	}

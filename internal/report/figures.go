@@ -21,6 +21,7 @@ import (
 
 	"reprise/internal/format"
 	"reprise/internal/record"
+	"reprise/internal/results"
 	"reprise/internal/textfile"
 )
 
@@ -41,62 +42,78 @@ func (r *Report) writeFigures(dir string) error {
 	if r.PerGPU {
 		unit += " per GPU"
 	}
-	users := func(result *Result) *estimate {
-		return estimateOf(new(float64(result.Cell.Users)), nil, func(v float64) float64 { return v })
-	}
-	output := func(result *Result) *estimate { return r.yOf(result.Summary, "output") }
-	hit := func(result *Result) *estimate {
-		s := result.Summary
-		if s.Cache.HitRate == nil {
+	users := func(result *results.Result) *results.Estimate {
+		if result.Cell.Users == 0 {
 			return nil
 		}
-		return estimateOf(new(max(1e-9, *s.Cache.HitRate)), s.Intervals["cache.hit_rate"], func(v float64) float64 { return 100 * v })
+		return &results.Estimate{Value: float64(result.Cell.Users)}
+	}
+	output := func(result *results.Result) *results.Estimate { return r.Rate(result, "output") }
+	labels := map[string]string{
+		"interactivity": "Interactivity at p90, tokens/s per user",
+		"ttft":          "TTFT at p90, seconds",
+		"e2e":           "End-to-end latency at p90, seconds",
 	}
 	var frontiers []*plot.Plot
-	for i, axis := range xAxes {
-		label := []string{"Interactivity at p90, tokens/s per user", "TTFT at p90, seconds", "End-to-end latency at p90, seconds"}[i]
-		x := func(result *Result) *estimate { return xOf(result.Summary, axis, "p90") }
-		frontiers = append(frontiers, r.panel(label, unit, i > 0, x, output, func(c *Config) []*Result {
-			modes := c.Cohort.modes()
-			if i := slices.IndexFunc(modes, func(group []*Config) bool { return group[0] == c }); i >= 0 {
-				return r.frontierOf(modes[i], axis, "p90", "output")
+	for _, speed := range results.Speeds {
+		x := func(result *results.Result) *results.Estimate { return result.Speed(speed, "p90") }
+		// The first configuration of each offload setting draws that setting's frontier.
+		line := func(c *results.Configuration) []*results.Result {
+			for _, group := range c.Cohort.ByOffload() {
+				if group[0] == c {
+					return r.Frontier(group, speed, "p90", "output")
+				}
 			}
 			return nil
-		}))
+		}
+		frontiers = append(frontiers, r.panel(labels[speed], unit, speed != "interactivity", x, output, line))
 	}
-	all := func(c *Config) []*Result { return usable(c.Results) }
-	return errors.Join(
-		r.writeFigure(filepath.Join(dir, "frontiers"), "Pareto frontiers, one for each offload setting", frontiers),
-		r.writeFigure(filepath.Join(dir, "cliff"), "The cache cliff", []*plot.Plot{r.panel("Users", unit, true, users, output, all), r.panel("Users", "Cache hit rate, % of prompt tokens", true, users, hit, all)}),
-	)
+	err := r.writeFigure(filepath.Join(dir, "frontiers"), "Pareto frontiers, one for each offload setting", frontiers)
+	if err != nil {
+		return err
+	}
+	all := func(c *results.Configuration) []*results.Result { return results.Usable(c.Results) }
+	return r.writeFigure(filepath.Join(dir, "cliff"), "The cache cliff", []*plot.Plot{
+		r.panel("Users", unit, true, users, output, all),
+		r.panel("Users", "Cache hit rate, % of prompt tokens", true, users, hitPercent, all),
+	})
 }
 
-func (r *Report) pens(c *Config) (draw.GlyphStyle, draw.LineStyle) {
+// axis reads a figure off a result, and line gives the results that a configuration joins.
+type (
+	axis func(*results.Result) *results.Estimate
+	line func(*results.Configuration) []*results.Result
+)
+
+func (r *Report) pens(c *results.Configuration) (draw.GlyphStyle, draw.LineStyle) {
 	colour, marker := r.style(c)
 	ink := palette[colour%len(palette)]
 	glyph, line := draw.GlyphStyle{Color: ink, Radius: 4, Shape: glyphs[marker%len(glyphs)][0]}, draw.LineStyle{Color: ink, Width: 1.6}
-	if c.Source == record.Simulated || c.Source == record.Predicted {
+	if c.Cohort.Source == record.Simulated || c.Cohort.Source == record.Predicted {
 		glyph.Shape, line.Dashes = glyphs[marker%len(glyphs)][1], []vg.Length{6, 3}
 	}
-	if c.Source == record.Predicted {
+	if c.Cohort.Source == record.Predicted {
 		line.Dashes = []vg.Length{1.5, 2.5}
 	}
 	return glyph, line
 }
 
 // panel draws each configuration's points with their intervals, and the line that joined gives it. It is nil without points.
-func (r *Report) panel(xLabel, yLabel string, logX bool, x, y func(*Result) *estimate, joined func(*Config) []*Result) *plot.Plot {
+func (r *Report) panel(xLabel, yLabel string, logX bool, x, y axis, joined line) *plot.Plot {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text = xLabel, yLabel
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Label.TextStyle.Font, axis.Tick.Label.Font, axis.Label.Padding, axis.Tick.Marker = font.From(sans, 11), font.From(sans, 10), 4, plot.TickerFunc(linearTicks)
+		axis.Label.TextStyle.Font = font.From(sans, 11)
+		axis.Label.Padding = 4
+		axis.Tick.Label.Font = font.From(sans, 10)
+		axis.Tick.Marker = plot.TickerFunc(linearTicks)
 	}
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 232}, color.Gray{Y: 232}
 	p.Add(grid)
 	var xs []float64
-	place := func(results []*Result, each func(x, y *estimate)) (points plotter.XYs) {
-		for _, result := range results {
+	place := func(some []*results.Result, each func(x, y *results.Estimate)) (points plotter.XYs) {
+		for _, result := range some {
 			if x, y := x(result), y(result); x != nil && y != nil {
 				points = append(points, plotter.XY{X: x.Value, Y: y.Value})
 				each(x, y)
@@ -104,20 +121,21 @@ func (r *Report) panel(xLabel, yLabel string, logX bool, x, y func(*Result) *est
 		}
 		return points
 	}
-	for _, c := range r.Configs {
+	for _, c := range r.Configurations {
 		glyph, line := r.pens(c)
-		points := place(usable(c.Results), func(x, y *estimate) {
+		points := place(results.Usable(c.Results), func(x, y *results.Estimate) {
 			whisker := func(from, to plotter.XY) {
 				p.Add(&plotter.Line{XYs: plotter.XYs{from, to}, LineStyle: draw.LineStyle{Color: line.Color, Width: 0.5}})
 			}
-			if xs = append(xs, x.Value); y.Interval != nil {
+			xs = append(xs, x.Value)
+			if y.Interval != nil {
 				whisker(plotter.XY{X: x.Value, Y: y.Interval[0]}, plotter.XY{X: x.Value, Y: y.Interval[1]})
 			}
 			if in := x.Interval; in != nil && in[0] > 0 {
 				whisker(plotter.XY{X: in[0], Y: y.Value}, plotter.XY{X: in[1], Y: y.Value})
 			}
 		})
-		if path := place(joined(c), func(_, _ *estimate) {}); len(path) > 1 {
+		if path := place(joined(c), func(_, _ *results.Estimate) {}); len(path) > 1 {
 			p.Add(&plotter.Line{XYs: path, LineStyle: line})
 		}
 		if len(points) > 0 {
@@ -127,12 +145,15 @@ func (r *Report) panel(xLabel, yLabel string, logX bool, x, y func(*Result) *est
 	if len(xs) == 0 {
 		return nil
 	}
-	if p.Y.Min, p.Y.Max = 0, max(1, p.Y.Max*1.05); logX {
-		p.X.Scale, p.X.Min, p.X.Max, p.X.Tick.Marker = plot.LogScale{}, p.X.Min/1.2, p.X.Max*1.2, plot.TickerFunc(logTicks)
+	p.Y.Min, p.Y.Max = 0, max(1, p.Y.Max*1.05)
+	if logX {
+		p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+		p.X.Min, p.X.Max = p.X.Min/1.2, p.X.Max*1.2
 	} else {
 		p.X.Min, p.X.Max = 0, p.X.Max*1.08
 	}
-	if xs = slices.Compact(slices.Sorted(slices.Values(xs))); xLabel == "Users" && len(xs) <= 9 {
+	xs = slices.Compact(slices.Sorted(slices.Values(xs)))
+	if xLabel == "Users" && len(xs) <= 9 {
 		p.X.Tick.Marker = ticksAt(xs)
 	}
 	return p
@@ -180,17 +201,18 @@ func logTicks(low, high float64) []plot.Tick {
 
 // writeFigure lays panels side by side, under a title and over a legend, as SVG and as PNG.
 func (r *Report) writeFigure(base, title string, panels []*plot.Plot) error {
-	if panels = slices.DeleteFunc(panels, func(p *plot.Plot) bool { return p == nil }); len(panels) == 0 {
+	panels = slices.DeleteFunc(panels, func(p *plot.Plot) bool { return p == nil })
+	if len(panels) == 0 {
 		os.Remove(base + ".svg")
 		os.Remove(base + ".png")
 		return nil
 	}
 	notes := append(r.sourceNotes(), "Thin lines are 95% intervals")
-	if bad := len(r.Results) - len(usable(r.Results)); bad > 0 {
+	if bad := len(r.Unusable()); bad > 0 {
 		notes = append(notes, fmt.Sprintf("%s without a valid result left out", format.Plural(bad, "cell")))
 	}
 	const row, top, perRow = 16, 48, 2
-	legend := vg.Length((len(r.Configs)+perRow-1)/perRow*row + 14)
+	legend := vg.Length((len(r.Configurations)+perRow-1)/perRow*row + 14)
 	width, height := vg.Length(max(2, len(panels))*360), top+270+legend
 	paint := func(c draw.Canvas) {
 		text := func(size, x, y vg.Length, words string) {
@@ -204,7 +226,7 @@ func (r *Report) writeFigure(base, title string, panels []*plot.Plot) error {
 		for i, p := range panels {
 			p.Draw(tiles.At(c, i, 0))
 		}
-		for i, config := range r.Configs {
+		for i, config := range r.Configurations {
 			glyph, line := r.pens(config)
 			x, y := 20+vg.Length(i%perRow)*width/perRow, legend-vg.Length(14+i/perRow*row)
 			c.StrokeLine2(line, x, y, x+30, y)

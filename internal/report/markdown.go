@@ -5,13 +5,14 @@ import (
 	"io"
 	"strings"
 
-	"reprise/internal/format"
-	"reprise/internal/summary"
 	"reprise/internal/textfile"
 )
 
 // markdownText leaves no markup, link or HTML to text from users or servers.
-var markdownText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `\`, `\\`, "|", `\|`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "$", `\$`, "~", `\~`)
+var markdownText = strings.NewReplacer(
+	"&", "&amp;", "<", "&lt;", ">", "&gt;",
+	`\`, `\\`, "|", `\|`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "$", `\$`, "~", `\~`,
+)
 
 func escaped(text string) string {
 	words := strings.Fields(markdownText.Replace(textfile.Plain(text)))
@@ -23,60 +24,31 @@ func escaped(text string) string {
 	return strings.Join(words, " ")
 }
 
-// cellTable has a heading, and a row for each result.
-func (r *Report) cellTable() [][]string {
-	rows := [][]string{{"Cell", "Source", "Status", "Output tokens/s", "per GPU", "TTFT p50", "TTFT p90", "Tokens/s p90", "Hit rate", "Ideal", "Good", "Notes"}}
-	for _, result := range r.Results {
-		s := result.Summary
-		if s == nil {
-			s = &summary.Summary{}
+func markdownTable(w *strings.Builder, heading string, rows [][]string) {
+	const longestCell = 400
+	for i, row := range rows {
+		if i == 0 {
+			fmt.Fprintf(w, "\n## %s\n\n", heading)
 		}
-		note := result.Error
-		if note == "" {
-			note = strings.TrimSpace(findingCodes(s) + " " + labelText(s))
+		for _, cell := range row {
+			fmt.Fprintf(w, "| %s ", escaped(strings.ToValidUTF8(cell[:min(len(cell), longestCell)], "")))
 		}
-		rows = append(rows, []string{result.Cell.Name, string(result.Source), string(result.Status), format.Maybe(s.Throughput.Output, format.Number), format.Maybe(perGPU(s).Output, format.Number),
-			bounded(&s.TTFT, "p50"), bounded(&s.TTFT, "p90"), format.Maybe(s.Interactivity["p90"], format.Number),
-			format.Maybe(s.Cache.HitRate, format.Percent), format.Maybe(s.Cache.IdealHitRate, format.Percent), format.Maybe(s.SLO.GoodShare, format.Percent), note})
+		w.WriteString("|\n")
+		if i == 0 {
+			w.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
 	}
-	return rows
 }
 
 func (r *Report) markdown(out io.Writer) error {
 	var w strings.Builder
-	table := func(heading string, rows [][]string) {
-		fmt.Fprintf(&w, "\n## %s\n\n", heading)
-		for i, row := range rows {
-			for _, cell := range row {
-				fmt.Fprintf(&w, "| %s ", escaped(strings.ToValidUTF8(cell[:min(len(cell), 400)], "")))
-			}
-			if w.WriteString("|\n"); i == 0 {
-				w.WriteString(strings.Repeat("|---", len(row)) + "|\n")
-			}
-		}
-	}
 	w.WriteString("# reprise report\n\n")
-	for _, sentence := range r.Words() {
-		fmt.Fprintf(&w, "- %s\n", escaped(sentence))
+	for _, s := range r.statements() {
+		fmt.Fprintf(&w, "- %s\n", escaped(s.String()))
 	}
-	table("Capacity", r.AnswerTable())
-	if rows := r.ErrorTable(); rows != nil {
-		table("Predictions against runs", rows)
-	}
-	table("Cells", r.cellTable())
+	markdownTable(&w, "Capacity", r.answerTable())
+	markdownTable(&w, "Predictions against runs", r.checkTable())
+	markdownTable(&w, "Cells", r.cellTable())
 	_, err := io.WriteString(out, w.String())
 	return err
-}
-
-// Text writes the answer for a terminal.
-func (r *Report) Text(out io.Writer) error {
-	for _, sentence := range r.Words() {
-		fmt.Fprintf(out, "\n%s\n", format.Wrap(textfile.Plain(sentence), 100, ""))
-	}
-	fmt.Fprintln(out)
-	if rows := r.ErrorTable(); rows != nil {
-		format.Columns(out, rows)
-		fmt.Fprintln(out)
-	}
-	return format.Columns(out, r.AnswerTable())
 }

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"reprise/internal/format"
 	"reprise/internal/record"
+	"reprise/internal/results"
 	"reprise/internal/summary"
 )
 
@@ -26,7 +28,8 @@ func asset(name string) []byte {
 // writePage writes one file that needs no network, and is not allowed any. The data is JSON in which < is
 // escaped, and the scripts put text into the page only as text.
 func writePage(w io.Writer, data any, scripts ...string) error {
-	text, err := json.Marshal(data, json.Deterministic(true), jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))
+	text, err := json.Marshal(data,
+		json.Deterministic(true), jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
@@ -40,51 +43,60 @@ func writePage(w io.Writer, data any, scripts ...string) error {
 
 type object = map[string]any
 
+// page refers to runs and configurations by their place in its lists.
 func (r *Report) page(w io.Writer) error {
 	var runs, configs, cohorts []object
-	ids := map[*Result]int{}
-	for i, result := range r.Results {
-		ids[result] = i
+	var words []string
+	for _, s := range r.statements() {
+		words = append(words, s.String())
+	}
+	for _, result := range r.Results {
 		runs = append(runs, r.runData(result))
 	}
-	idsOf := func(results []*Result) (list []int) {
-		for _, result := range results {
-			list = append(list, ids[result])
-		}
-		return list
-	}
-	for i, c := range r.Configs {
+	for i, c := range r.Configurations {
 		colour, marker := r.style(c)
-		configs = append(configs, object{"name": c.Name, "source": c.Source, "colour": colour, "marker": marker, "runs": idsOf(c.Results), "capacity": c.Capacity, "cliff": c.Cliff})
-		for _, result := range c.Results {
-			runs[ids[result]]["config"] = i
+		members := places(c.Results, r.Results)
+		configs = append(configs, object{
+			"name": c.Name, "source": c.Cohort.Source, "colour": colour, "marker": marker, "runs": members,
+			"capacity": c.Capacity.Met, "cliff": c.Cache.Missed,
+		})
+		for _, id := range members {
+			runs[id]["config"] = i
 		}
-	}
-	frontiers := func(name string, list []*Config) object {
-		lines, members := map[string][]int{}, []int{}
-		for _, x := range xAxes {
-			for _, p := range percentiles {
-				for _, y := range yAxes {
-					lines[x+" "+p+" "+y] = idsOf(r.frontierOf(list, x, p, y))
-				}
-			}
-		}
-		for _, c := range list {
-			members = append(members, slices.Index(r.Configs, c))
-		}
-		return object{"name": name, "configs": members, "lines": lines}
 	}
 	for _, k := range r.Cohorts {
 		var modes []object
-		for _, group := range k.modes() {
-			modes = append(modes, frontiers(strings.TrimSuffix(OffloadText(group[0].Cell.Offload)+", "+k.Name, ", "), group))
+		for _, group := range k.ByOffload() {
+			modes = append(modes, r.frontierData(format.List(group[0].Offload.Words(), k.Name), group))
 		}
-		cohorts = append(cohorts, object{"all": frontiers(k.Name, k.Configs), "modes": modes})
+		cohorts = append(cohorts, object{"all": r.frontierData(k.Name, k.Configurations), "modes": modes})
 	}
 	return writePage(w, object{
-		"version": r.Version, "per_gpu": r.PerGPU, "notes": r.sourceNotes(), "words": r.Words(), "answer": r.AnswerTable(),
-		"cells": r.cellTable(), "errors": r.ErrorTable(), "runs": runs, "configs": configs, "cohorts": cohorts,
+		"version": r.version, "per_gpu": r.PerGPU, "notes": r.sourceNotes(), "words": words,
+		"answer": r.answerTable(), "cells": r.cellTable(), "errors": r.checkTable(),
+		"runs": runs, "configs": configs, "cohorts": cohorts,
 	}, "run.js", "sweep.js")
+}
+
+func places[T comparable](some, all []T) []int {
+	var list []int
+	for _, one := range some {
+		list = append(list, slices.Index(all, one))
+	}
+	return list
+}
+
+// frontierData has a line for each choice of axes that the page offers.
+func (r *Report) frontierData(name string, group []*results.Configuration) object {
+	lines := map[string][]int{}
+	for _, speed := range results.Speeds {
+		for _, percentile := range results.Percentiles {
+			for _, rate := range results.Rates {
+				lines[speed+" "+percentile+" "+rate] = places(r.Frontier(group, speed, percentile, rate), r.Results)
+			}
+		}
+	}
+	return object{"name": name, "configs": places(group, r.Configurations), "lines": lines}
 }
 
 func (r *Report) sourceNotes() (notes []string) {
@@ -96,46 +108,49 @@ func (r *Report) sourceNotes() (notes []string) {
 	return notes
 }
 
-func (r *Report) runData(result *Result) object {
-	run := object{"name": result.Cell.Name, "users": result.Cell.Users, "source": result.Source, "note": sourceNotes[result.Source], "status": result.Status, "error": result.Error}
+func (r *Report) runData(result *results.Result) object {
+	run := object{
+		"name": result.Cell.Name, "users": result.Cell.Users, "status": result.Status, "error": result.Error,
+		"source": result.Source, "note": sourceNotes[result.Source],
+	}
 	s := result.Summary
 	if s == nil {
 		return run
 	}
-	figures := map[string]*estimate{}
-	for _, x := range xAxes {
-		for _, p := range percentiles {
-			figures[x+" "+p] = xOf(s, x, p)
+	figures := map[string]*results.Estimate{
+		"hit":     hitPercent(result),
+		"gpu":     results.Scaled(s.Cache.GPUHitRate, nil, 100),
+		"offload": results.Scaled(s.Cache.OffloadHitRate, nil, 100),
+		"ideal":   results.Scaled(s.Cache.IdealHitRate, nil, 100),
+	}
+	for _, speed := range results.Speeds {
+		for _, percentile := range results.Percentiles {
+			figures[speed+" "+percentile] = result.Speed(speed, percentile)
 		}
 	}
-	for _, y := range yAxes {
-		figures[y] = r.yOf(s, y)
+	for _, rate := range results.Rates {
+		figures[rate] = r.Rate(result, rate)
 	}
-	for name, rate := range map[string]*float64{"hit": s.Cache.HitRate, "gpu": s.Cache.GPUHitRate, "offload": s.Cache.OffloadHitRate, "ideal": s.Cache.IdealHitRate} {
-		if rate != nil {
-			figures[name] = &estimate{Value: 100 * *rate}
-		}
-	}
-	if in := s.Intervals["cache.hit_rate"]; in != nil {
-		figures["hit"].Interval = &summary.Interval{100 * in[0], 100 * in[1]}
-	}
-	run["figures"], run["detail"], run["audit"], run["findings"] = figures, result.detail, s.Audit, s.Verdict.Findings
-	run["verdict"], run["facts"], run["window"] = verdictText(s), facts(s, result.Run), result.Run.Window
+	maps.Copy(run, object{
+		"figures": figures, "detail": result.Detail, "audit": s.Audit, "findings": s.Verdict.Findings,
+		"verdict": verdictText(s), "facts": facts(s, result.Run), "window": result.Run.Window,
+	})
 	return run
 }
 
+func hitPercent(r *results.Result) *results.Estimate {
+	return results.Scaled(r.Summary.Cache.HitRate, r.Summary.Intervals["cache.hit_rate"], 100)
+}
+
 func facts(s *summary.Summary, run *record.Run) [][2]string {
-	n := s.Requests
 	list := [][2]string{
 		{"Model", s.Model},
 		{"Window", format.Clock(s.Window)},
-		{"Requests", fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped", format.Count(n.OK), format.Count(n.Failed), format.Count(n.Cancelled), format.Count(n.Skipped))},
+		{"Requests", requestsText(s.Requests)},
 		{"Workload", workloadText(&s.Workload) + " (" + s.Workload.Fingerprint + ")"},
 		{"Traces", strings.Join(run.Settings.Traces, ", ")},
-		{"Labels", labelText(s)},
-	}
-	if e := s.Energy; e != nil {
-		list = append(list, [2]string{"Power", fmt.Sprintf("%s W, %s joules an output token", format.Number(e.MeanPower), format.Maybe(e.PerOutputToken, format.Number))})
+		{"Labels", s.LabelText()},
+		{"Power", powerText(s.Energy)},
 	}
 	return slices.DeleteFunc(list, func(fact [2]string) bool { return fact[1] == "" })
 }

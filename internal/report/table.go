@@ -12,37 +12,6 @@ import (
 	"reprise/internal/textfile"
 )
 
-// Intro says what a run is about to do.
-func Intro(run *record.Run) []string {
-	set, w := &run.Settings, &run.Workload
-	limit := "no context limit known"
-	if w.ContextLimit > 0 {
-		limit = "context limit " + format.Count(w.ContextLimit)
-	}
-	server := fmt.Sprintf("Server   %s at %s, %s, template %d tokens", run.Server.Model, strings.Join(set.URLs, ", "), limit, run.Server.Template.Request)
-	if set.Proxy != "" {
-		server += ", through " + set.Proxy
-	}
-	if run.Source == record.Simulated {
-		server += " (simulated)"
-	}
-	traces := fmt.Sprintf("Traces   %s, %s", format.Plural(w.Traces, "trace"), format.Plural(w.Requests, "request"))
-	if w.OverLimit > 0 {
-		traces += fmt.Sprintf("; %s (%s) exceed the context limit and are skipped", format.Count(w.OverLimit), format.Percent(float64(w.OverLimit)/float64(w.Requests)))
-	}
-	traces += "; ideal hit rate " + format.Maybe(w.IdealHitRate, format.Percent)
-	load := "Load     " + format.Plural(set.Users, "user") + ", timing " + set.Timing
-	if w.OpenLoop {
-		load = "Load     open loop at the recorded arrival times (--users has no effect; --timing none would use it)"
-	}
-	if set.Duration > 0 {
-		load += fmt.Sprintf(", %s measured after %s of warm-up", format.Clock(set.Duration), format.Clock(set.Warmup))
-	} else {
-		load += ", each trace once"
-	}
-	return []string{server, traces, load}
-}
-
 // page is text in rows with a heading in the margin.
 type page struct{ strings.Builder }
 
@@ -51,8 +20,8 @@ func (p *page) row(heading, text string, args ...any) {
 	fmt.Fprintf(p, "%-*s%s\n", len(margin), heading, format.Wrap(textfile.Plain(fmt.Sprintf(text, args...)), 88, margin))
 }
 
-// Table writes a run's result to be taken in at a glance.
-func Table(w io.Writer, s *summary.Summary, dir string) error {
+// printRun writes a run's result to be taken in at a glance.
+func printRun(w io.Writer, s *summary.Summary, dir string) error {
 	var p page
 	p.WriteString("\n")
 	if note := sourceNotes[s.Source]; note != "" {
@@ -137,9 +106,22 @@ func (p *page) throughput(s *summary.Summary) {
 			p.row("Lost", "by idle time, from %s", strings.Join(losses, " "))
 		}
 	}
-	if e := s.Energy; e != nil {
-		p.row("Power", "%s W, %s joules an output token", format.Number(e.MeanPower), format.Maybe(e.PerOutputToken, format.Number))
+	if s.Energy != nil {
+		p.row("Power", "%s", powerText(s.Energy))
 	}
+}
+
+func powerText(e *summary.Energy) string {
+	if e == nil {
+		return ""
+	}
+	joules := format.Maybe(e.PerOutputToken, format.Number)
+	return fmt.Sprintf("%s W, %s joules an output token", format.Number(e.MeanPower), joules)
+}
+
+func requestsText(n summary.Requests) string {
+	return fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped",
+		format.Count(n.OK), format.Count(n.Failed), format.Count(n.Cancelled), format.Count(n.Skipped))
 }
 
 // bounded writes a latency, and marks one that is only a lower bound.
@@ -172,7 +154,7 @@ func (p *page) latencies(s *summary.Summary) {
 
 func (p *page) details(s *summary.Summary) {
 	n := s.Requests
-	requests := fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped", format.Count(n.OK), format.Count(n.Failed), format.Count(n.Cancelled), format.Count(n.Skipped))
+	requests := requestsText(n)
 	if n.Retried > 0 {
 		requests += fmt.Sprintf(", %s retried", format.Count(n.Retried))
 	}

@@ -42,11 +42,11 @@ func WorkloadPage(w io.Writer, a *stats.Analysis, chosen string) error {
 			shown = append(shown, object{"id": s.ID, "turns": turns})
 		}
 	}
-	var growth [][4]short
+	var growth [][4]format.Short
 	for turn, prompts := range byTurn {
 		if len(prompts) >= min(5, len(sessions)) && len(prompts) > 0 {
 			d := summary.Describe(prompts)
-			growth = append(growth, [4]short{short(turn + 1), short(*d.Mean), short(*d.P50), short(*d.P95)})
+			growth = append(growth, [4]format.Short{format.Short(turn + 1), format.Short(*d.Mean), format.Short(*d.P50), format.Short(*d.P95)})
 		}
 	}
 	v := a.Values()
@@ -62,9 +62,9 @@ func WorkloadPage(w io.Writer, a *stats.Analysis, chosen string) error {
 	}, "workload.js")
 }
 
-func thinned(x, y []float64) (points [][2]short) {
+func thinned(x, y []float64) (points [][2]format.Short) {
 	for i := 0; i < len(x); i += 1 + len(x)/scatterPoints {
-		points = append(points, [2]short{short(x[i]), short(y[i])})
+		points = append(points, [2]format.Short{format.Short(x[i]), format.Short(y[i])})
 	}
 	return points
 }

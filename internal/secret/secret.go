@@ -1,19 +1,17 @@
-// Package secret keeps keys and passwords out of files and messages. Values are masked where text is
-// written, never in the settings that are sent.
+// Package secret keeps keys and passwords out of files and messages.
+//
+// What reprise writes itself is masked by where a secret stands: under a name like HF_TOKEN, or in a URL.
+// Text from elsewhere, such as a server's log, is searched for the secrets that were found that way.
 package secret
 
 import (
 	"encoding/base64"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Mask stands in for a secret.
@@ -30,6 +28,9 @@ type Set struct {
 
 // Add notes a secret, and the forms in which a server may echo it.
 func (s *Set) Add(value string) {
+	if s == nil || value == Mask {
+		return
+	}
 	quoted := strconv.Quote(value)
 	forms := []string{value, quoted[1 : len(quoted)-1], url.QueryEscape(value), url.PathEscape(value)}
 	// "Bearer KEY" and "a=KEY; b=KEY" are echoed in pieces too.
@@ -52,7 +53,8 @@ func (s *Set) Add(value string) {
 func (s *Set) AddURL(u *url.URL) {
 	if u.User != nil {
 		password, ok := u.User.Password()
-		if s.Add(password); !ok {
+		s.Add(password)
+		if !ok {
 			s.Add(u.User.Username()) // a token in the user's place
 		}
 		s.Add(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
@@ -62,30 +64,6 @@ func (s *Set) AddURL(u *url.URL) {
 			s.Add(value)
 		}
 	}
-}
-
-var secretName = regexp.MustCompile(`(?i)(key|token|secret|password|authorization|credentials?)$`)
-
-// IsName reports whether a field or variable is named like a secret.
-func IsName(name string) bool { return secretName.MatchString(name) }
-
-// AddJSON notes the strings whose fields are named like secrets, and returns the object with them masked.
-func (s *Set) AddJSON(object jsontext.Value) jsontext.Value {
-	var fields map[string]jsontext.Value
-	if json.Unmarshal(object, &fields) != nil || fields == nil {
-		return object
-	}
-	for name, value := range fields {
-		var text string
-		if IsName(name) && value.Kind() == '"' && json.Unmarshal(value, &text) == nil {
-			s.Add(text)
-			fields[name] = jsontext.Value(`"` + Mask + `"`)
-		} else {
-			fields[name] = s.AddJSON(value)
-		}
-	}
-	masked, _ := json.Marshal(fields, json.Deterministic(true)) // it was valid a moment ago
-	return masked
 }
 
 // Hide masks every secret in text.

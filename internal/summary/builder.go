@@ -64,20 +64,17 @@ const (
 func NewBuilder(run *record.Run) *Builder {
 	b := &Builder{run: run, open: or(run.Window.Open, math.Inf(1)), close: or(run.Window.Close, math.Inf(1)), userIndex: map[int]int32{}}
 	b.requests.Kinds, b.servers = map[record.Kind]int{}, map[int]*server{}
-	n := run.Room()
+	n := run.ExpectedRecords()
 	b.ttft, b.tpot, b.e2e = make(samples, 0, n), make(samples, 0, n), make(samples, 0, n)
 	b.firstText, b.lag, b.reuses = make([]float64, 0, n), make([]float64, 0, n), make([]reuse, 0, n)
 	// A user who spent the whole window thinking is a user too.
 	if !run.Workload.OpenLoop && run.Settings.Duration > 0 {
-		for id := range min(run.Settings.Users, MaxUsers) {
+		for id := range min(run.Settings.Users, record.MaxUsers) {
 			b.user(id)
 		}
 	}
 	return b
 }
-
-// MaxUsers is the most users that a run may have.
-const MaxUsers = 100_000
 
 func (b *Builder) user(id int) (*user, int32) {
 	i, ok := b.userIndex[id]
@@ -249,7 +246,7 @@ func (b *Builder) Summary() *Summary {
 		s.GPUs, s.PerGPU = &set.GPUs, new(b.rates(&total, s.Window*float64(set.GPUs)))
 		s.Throughput.PerGPU = s.PerGPU
 	}
-	s.SLO = SLO{TTFT: set.SLOTTFT, Speed: set.SLOSpeed, Share: set.SLOShare, GoodShare: ratio(total[good], total[judged])}
+	s.SLO = SLO{SLO: set.SLO(), GoodShare: ratio(total[good], total[judged])}
 	s.SLO.Met = s.Requests.OK > 0 && *s.SLO.GoodShare >= set.SLOShare
 
 	lag := describeInPlace(b.lag)

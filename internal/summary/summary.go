@@ -6,7 +6,11 @@
 package summary
 
 import (
+	"cmp"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"reprise/internal/record"
 )
@@ -95,11 +99,9 @@ type Throughput struct {
 
 // SLO holds the targets and how the run did.
 type SLO struct {
-	TTFT      float64  `json:"ttft_s"`
-	Speed     float64  `json:"speed"`
-	Share     float64  `json:"share"`
-	GoodShare *float64 `json:"good_share"`
-	Met       bool     `json:"met"`
+	record.SLO `json:",inline"`
+	GoodShare  *float64 `json:"good_share"`
+	Met        bool     `json:"met"`
 }
 
 // Cache has shares of all prompt tokens.
@@ -122,12 +124,13 @@ type Client struct {
 	PeakInFlight int      `json:"peak_in_flight"`
 }
 
-// Of summarises a run directory, also one that a kill left behind.
-func Of(dir string) (*Summary, error) {
+// Of summarises a run directory under an SLO, also one that a kill left behind.
+func Of(dir string, slo record.SLO) (*Summary, error) {
 	run, err := record.ReadRun(dir)
 	if err != nil {
 		return nil, err
 	}
+	run.Settings.SetSLO(slo)
 	b, err := Read(dir, run)
 	if err != nil {
 		return nil, err
@@ -172,6 +175,21 @@ func Gather(stored *record.Stored, others ...Sink) *Builder {
 		}
 	}
 	return b
+}
+
+// IsUsable reports whether the run is whole and valid, so that its figures are evidence.
+func (s *Summary) IsUsable() bool { return s.Verdict.Valid && !s.Verdict.Partial }
+
+// RatesPerGPU are all null if the GPUs are not known.
+func (s *Summary) RatesPerGPU() *Rates { return cmp.Or(s.PerGPU, &Rates{}) }
+
+// LabelText writes the labels as KEY=VALUE, in order.
+func (s *Summary) LabelText() string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
+		pairs = append(pairs, key+"="+s.Labels[key])
+	}
+	return strings.Join(pairs, " ")
 }
 
 // Write stores the summary in its run directory.

@@ -124,7 +124,11 @@ func TestStoredRunsStillOpen(t *testing.T) {
 		t.Fatalf("%d fixtures for %d format versions", len(dirs), record.Schema)
 	}
 	for _, dir := range dirs {
-		s, err := Of(dir)
+		run, err := record.ReadRun(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, err := Of(dir, run.Settings.SLO())
 		if err != nil {
 			t.Fatal(err)
 		}

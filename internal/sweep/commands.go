@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"reprise/internal/recipe"
+	"reprise/internal/secret"
 )
 
 // Site is where and how a cell's server runs.
@@ -35,16 +36,23 @@ func (c *Cell) Commands(site *Site) (commands []Command, files map[string]string
 	if len(files) > 0 {
 		mounts = append(mounts, site.Dir+":"+site.Dir+":ro")
 	}
-	container := recipe.Container{Runtime: c.Runtime, Name: "reprise-" + site.Unique, Image: c.Launch.Image, Mounts: mounts, HubCache: site.HubCache}
+	container := recipe.Container{
+		Runtime:  c.Runtime,
+		Name:     "reprise-" + site.Unique,
+		Image:    c.Launch.Image,
+		Mounts:   mounts,
+		HubCache: site.HubCache,
+	}
 	for _, p := range processes {
-		wrapped, cleanup := container.Wrap(p, &c.Cell, c.Launch.GPUs, len(processes) > 1)
+		wrapped, cleanup := container.Wrap(p, c.Deployment, c.Launch.GPUs, len(processes) > 1)
 		commands = append(commands, Command{wrapped, cleanup})
 	}
 	return commands, files
 }
 
-// Script is Commands for a shell.
-func (c *Cell) Script(site Site) string {
+// Script is Commands for a shell, without secrets.
+func (c Cell) Script(site Site, secrets *secret.Set) string {
+	c.Launch = c.Launch.Masked(secrets)
 	commands, files := c.Commands(&site)
 	var processes []recipe.Process
 	for _, command := range commands {

@@ -1,9 +1,20 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"slices"
+	"strconv"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"reprise/internal/config"
+	"reprise/internal/format"
+	"reprise/internal/hub"
+	"reprise/internal/system"
+	"reprise/internal/textfile"
 )
 
 // searchSteps is how many runs a capacity search usually takes.
@@ -11,58 +22,107 @@ const searchSteps = 8
 
 // Seconds is the time for which a cell's load runs, without the server's start and the priming.
 func (c *Cell) Seconds() float64 {
-	if c.Users == 0 {
+	if c.IsSearch() {
 		return searchSteps * (c.Settings.Duration + c.Settings.Warmup)
 	}
 	return c.Settings.Duration + c.Settings.Warmup
 }
 
 // GPUHours sums Seconds over the cells' GPUs.
-func GPUHours(cells []*Cell) (hours float64) {
+func GPUHours(cells []*Cell) float64 {
+	hours := 0.0
 	for _, c := range cells {
-		hours += c.Seconds() * float64(c.TP) / 3600
+		hours += c.Seconds() * float64(c.GPUs()) / 3600
 	}
 	return hours
 }
 
-// Warnings names what would make a comparison of these cells mislead.
-func Warnings(cells []*Cell) (warnings []string) {
-	warn := func(format string, args ...any) {
-		if text := fmt.Sprintf(format, args...); !slices.Contains(warnings, text) {
-			warnings = append(warnings, text)
-		}
+// DryRun prints each cell's commands, then those that would submit them, and then what they would take.
+func DryRun(env *system.Env, dir Dir, cells []*Cell, submit [][]string) error {
+	if err := Check(cells); err != nil {
+		return err
 	}
-	small := map[[2]float64][]string{}
-	var order [][2]float64
+	var text strings.Builder
 	for _, c := range cells {
-		o := c.Offload
-		if c.Launch == nil {
-			continue
+		fmt.Fprintf(&text, "# %s\n", c.Name)
+		addresses := c.URLs
+		if c.Launch != nil {
+			site := c.shownSite(env, dir)
+			text.WriteString(c.Script(site, env.Secrets))
+			addresses = []string{"http://127.0.0.1:" + strconv.Itoa(site.Port)}
 		}
-		ownPool := slices.ContainsFunc(c.Launch.OwnArgs, func(arg string) bool {
-			return strings.Contains(arg, "blocks-override") || strings.Contains(arg, "kv-tokens") || strings.Contains(arg, "kv-cache-memory") || strings.Contains(arg, "max-total-tokens")
+		run := []string{"reprise", "run"}
+		for _, address := range addresses {
+			run = append(run, "--url", env.Secrets.MaskURL(address))
+		}
+		run = append(run, "--users", config.Users{c.Users}.String())
+		if c.TP > 0 {
+			run = append(run, "--tp", strconv.Itoa(c.TP))
+		}
+		run = slices.Concat(run, c.Section.RunFlags(env.Secrets), []string{"--out", dir.Of(c)})
+		fmt.Fprintf(&text, "%s\n\n", shellescape.QuoteCommand(run))
+	}
+	for _, command := range submit {
+		fmt.Fprintln(&text, shellescape.QuoteCommand(env.Secrets.MaskArgs(command)))
+	}
+	fmt.Fprintf(&text, "# %s, %s GPU-hours, without the servers' starts and the priming. "+
+		"Each server gets a free port and a new disk folder.\n",
+		format.Plural(len(cells), "cell"), format.Number(GPUHours(cells)))
+	for _, warning := range Warnings(cells) {
+		fmt.Fprintf(&text, "# warning: %s\n", textfile.Plain(warning))
+	}
+	_, err := io.WriteString(env.Stdout, text.String())
+	return err
+}
+
+// Warn says the cells' warnings.
+func Warn(env *system.Env, cells []*Cell) {
+	for _, warning := range Warnings(cells) {
+		env.Say("warning: %s", warning)
+	}
+}
+
+// shownSite stands for the machine in commands that are only shown.
+func (c *Cell) shownSite(env *system.Env, dir Dir) Site {
+	site := Site{Unique: c.Name, HubCache: hub.New(env.Getenv, env.Secrets).Cache()}
+	site.Port = cmp.Or(c.Port, 8000)
+	site.HelperPort = 5555
+	site.HelperHTTPPort = 8080
+	site.Reprise = "reprise"
+	site.Dir = "."
+	if dir != "" {
+		site.Dir = dir.Of(c)
+	}
+	return site
+}
+
+// PrintServer prints the commands that start the one server of the picked cells, as a script or as JSON.
+func (s *Sweep) PrintServer(env *system.Env, asJSON bool) error {
+	c := *s.Picked[0]
+	if c.Launch == nil || len(ByServer(s.Picked)) > 1 {
+		const message = "choose one server that reprise would start, with --only, or with --tp and --offload; " +
+			"cells are named like %s"
+		return system.BadInputf(message, c.Name)
+	}
+	if err := Check(s.Picked); err != nil {
+		return err
+	}
+	Warn(env, s.Picked)
+	site := c.shownSite(env, "")
+	if !asJSON {
+		heading := fmt.Sprintf("# The recipe %s, for %s", c.Launch.Recipe, cmp.Or(c.Launch.Image, "no image"))
+		_, err := fmt.Fprintf(env.Stdout, "%s\n%s", textfile.Plain(heading), c.Script(site, env.Secrets))
+		return err
+	}
+	c.Launch = c.Launch.Masked(env.Secrets)
+	commands, files := c.Commands(&site)
+	var processes []map[string]any
+	for _, p := range commands {
+		processes = append(processes, map[string]any{
+			"name": p.Name, "args": p.Args, "env": p.Env, "health": p.URL + p.Health,
 		})
-		if key := [2]float64{float64(c.TP), c.PoolInTier}; o.DRAM > 0 && max(o.DRAM, o.NVMe) <= c.PoolInTier && !ownPool && !slices.Contains(small[key], o.Label) {
-			if small[key] = append(small[key], o.Label); len(small[key]) == 1 {
-				order = append(order, key)
-			}
-		}
-		if o.DRAM > 0 && c.PoolGiB == 0 && !ownPool {
-			warn("The GPU pool of %s is not known before it runs. A host tier below the GPU pool adds almost nothing, and a connector can change the pool's size; `kv_cache` pins it, and each run records what it got.", c.Model)
-		}
-		if o.Weights > 0 {
-			warn("{weights: N} moves model weights and not KV cache: the GPU pool grows, and every step is slower.")
-		}
-		if o.NVMe > 0 && o.Backend == "native" && c.Engine == "vllm" {
-			warn("vLLM's own disk tier has no size limit, so it may write more than `nvme` to %s.", o.Path)
-		}
-		if c.Launch.Needs != "" {
-			warn("The %s arms need %s. Run the other arms on the same versions, with one `image` for all, or the versions are compared too.", o.Backend, c.Launch.Needs)
-		}
 	}
-	for _, key := range order {
-		warn("tp%.0f: offload %s: below the GPU pool of about %.0f GiB. A host tier holds copies of what the GPU has, so one smaller than that pool adds almost nothing; try %.0f or more.",
-			key[0], strings.Join(small[key], ", "), key[1], 2*key[1])
-	}
-	return warnings
+	return env.PrintJSON(map[string]any{
+		"recipe": c.Launch.Recipe, "image": c.Launch.Image, "processes": processes, "files": files,
+	})
 }

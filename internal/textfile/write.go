@@ -38,3 +38,22 @@ func Write(path string, fill func(io.Writer) error) error {
 	}
 	return f.CloseAtomicallyReplace()
 }
+
+// AppendLines opens a file for more lines. One that a kill tore is ended first, or it would spoil the next.
+func AppendLines(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err == nil && info.Size() > 0 {
+		var last [1]byte
+		if _, err := f.ReadAt(last[:], info.Size()-1); err == nil && last[0] != '\n' {
+			_, err = f.WriteString("\n")
+			return f, err
+		}
+	}
+	return f, nil
+}

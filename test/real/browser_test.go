@@ -177,7 +177,7 @@ func TestThinAndOddResultsInABrowser(t *testing.T) {
 	reprise(t, 3, "run", "--url", serveMock(t, func(c *mock.Call) { c.Refuse(500, odd) }), "--traces", traces, "--out", bad)
 	reprise(t, 0, "traces", "stats", traces, "--html", good+"/workload.html")
 	mixed := t.TempDir()
-	reprise(t, 3, "report", "../../internal/compat/testdata", good, "--out", mixed)
+	reprise(t, 3, "report", "../../internal/imported/testdata", good, "--out", mixed)
 	b := newBrowser(t)
 	for page, texts := range map[string][]string{
 		good + "/report.html":        {odd, "metrics"},

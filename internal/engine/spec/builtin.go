@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"strings"
 )
@@ -42,6 +43,14 @@ func Builtin(name string) (Model, bool) {
 		}
 	}
 	return Model{}, false
+}
+
+// PrecisionOf is what a model's name says of its weights, and empty if it says nothing.
+func PrecisionOf(name string) Precision {
+	if model, ok := Builtin(name); ok {
+		return model.Precision
+	}
+	return precisionIn(strings.ToLower(path.Base(name)))
 }
 
 // precisionIn reads the words by which quantised models are named, and is empty if there is none.

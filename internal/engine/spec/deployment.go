@@ -35,12 +35,13 @@ type Deployment struct {
 	HostGiB, DiskGiB, WeightsGiB float64
 	// HostBandwidth is bytes a second for each GPU.
 	HostBandwidth float64
-	KVTokens      int
-	BlockSize     int
-	MaxContext    int
-	TokenBudget   int
-	MaxRunning    int
-	NoPrefix      bool
+	// The GPU pool is the first of these that is set: blocks, tokens, or bytes on each GPU.
+	PoolBlocks, KVTokens, PoolBytes int
+	BlockSize                       int
+	MaxContext                      int
+	TokenBudget                     int
+	MaxRunning                      int
+	NoPrefix                        bool
 }
 
 // Server is a deployment worked out.
@@ -85,7 +86,8 @@ func (d Deployment) Resolve() (*Server, error) {
 	if d.TokenBudget == 0 && d.GPU.Memory >= 160*GiB {
 		s.TokenBudget = 16384
 	}
-	s.Blocks = cmp.Or(d.KVTokens, int(d.room()/m.kvPerGPU(d.TP)))/s.BlockSize - 1
+	tokens := max(1, int(cmp.Or(float64(d.PoolBytes), d.room())/s.GPUBytes))
+	s.Blocks = cmp.Or(d.PoolBlocks, cmp.Or(d.KVTokens, tokens)/s.BlockSize) - 1
 	if s.Blocks < 2 {
 		return nil, fmt.Errorf("the KV pool holds fewer than three blocks of %d tokens; give it more tokens or smaller blocks", s.BlockSize)
 	}

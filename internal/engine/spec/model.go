@@ -36,6 +36,11 @@ type Model struct {
 	shape
 }
 
+// SetKVType takes bf16 or fp8. With any other word, the cache keeps the model's own type.
+func (m *Model) SetKVType(name string) {
+	m.KVBytes = cmp.Or(map[string]int{"bf16": 2, "fp8": 1}[name], m.KVBytes)
+}
+
 // shape has the fields of a Hugging Face config.json that matter here.
 type shape struct {
 	Type         string `json:"model_type"`

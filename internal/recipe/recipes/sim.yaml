@@ -7,7 +7,6 @@ when:
   fp8: {args: [--kv-cache-dtype, fp8]}
   fp4: {args: [--kv-cache-dtype, fp8]}
   bf16: {}
-  ep: {}
   noprefix: {args: [--offload, noprefix]}
   weights: {args: [--offload-weights, "{weights_gib}"]}
   native: &host {args: [--offload, "{dram_gib}"]}

@@ -24,6 +24,8 @@ type Reader struct {
 	ManifestRoot string
 	// Commits gains the commit of each Hub data set that is read.
 	Commits map[string]string
+	// Manifests counts those that were read.
+	Manifests int
 }
 
 // Local returns the path of a name, and downloads a Hub data set for it.
@@ -75,6 +77,7 @@ func (r *Reader) Read(ctx context.Context, names []string) (*trace.Corpus, trace
 }
 
 func (r *Reader) readManifest(ctx context.Context, path string) ([]*trace.Trace, trace.Problems, error) {
+	r.Manifests++
 	m, err := manifest.Read(path)
 	if problems, ok := err.(trace.Problems); ok {
 		return nil, problems, nil

@@ -1,0 +1,219 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"reprise/internal/deploy"
+	"reprise/internal/engine/spec"
+	"reprise/internal/secret"
+	"reprise/internal/system"
+)
+
+// Source is a sweep file with the flags that override it.
+type Source struct {
+	// File is empty if flags give everything.
+	File, Key string
+	// TPs limits the sweep to these, and adds those that the file lacks.
+	TPs   []int
+	Flags Flags
+	// Defaults stand where both are silent. They are words, by their flag's name.
+	Defaults map[string]string
+}
+
+// Sweep is a checked sweep file.
+type Sweep struct {
+	Key string
+	// Where names the sweep's place in errors.
+	Where    string
+	Sections []*Section
+}
+
+// Section has the settings of one TP, which is 0 where it is not known.
+type Section struct {
+	TP int
+	Settings
+	Origins Origins
+	// takesDRAM says that an arm has its size from the setting dram.
+	takesDRAM bool
+}
+
+// sweepDefaults differ from those of a single run. They count as given, so that a stored sweep keeps them.
+var sweepDefaults = map[string]string{"traces": "hf://semianalysisai/cc-traces-weka-062126", "duration": "30m"}
+
+// Load reads and checks a sweep, and notes its secrets.
+func Load(env *system.Env, source Source) (*Sweep, error) {
+	f, err := readFile(source.File, source.Key)
+	if err != nil {
+		return nil, system.BadInput(err)
+	}
+	tps := f.tps
+	if len(source.TPs) > 0 {
+		tps = slices.Compact(slices.Sorted(slices.Values(source.TPs)))
+	}
+	var p Problems
+	for _, tp := range source.TPs {
+		p.Within("tp", tp, 1, 1024)
+	}
+	if len(tps) == 0 {
+		tps = []int{0}
+	}
+	sweep := &Sweep{Key: f.key, Where: f.where}
+	for _, tp := range tps {
+		section, err := gather(f, tp, source)
+		if err != nil {
+			return nil, err
+		}
+		section.complete(env)
+		p.Origins = section.Origins
+		section.check(&p, env.Secrets)
+		section.checkMissing(&p, f.where)
+		p.If(len(section.URL) > 0 && len(tps) > 1, "url",
+			"a server that runs already has one TP; choose it with --tp, or leave out --url")
+		sweep.Sections = append(sweep.Sections, section)
+	}
+	return sweep, p.Err()
+}
+
+// gather lays the sources of one TP over each other.
+func gather(f *file, tp int, source Source) (*Section, error) {
+	s := &Section{TP: tp, Origins: Origins{}}
+	var p Problems
+	p.Add(kong.ApplyDefaults(&s.Settings))
+	flags := flagsOf(&s.Settings)
+	for _, defaults := range []map[string]string{sweepDefaults, source.Defaults} {
+		for name, word := range defaults {
+			s.Origins[name] = "--" + name
+			p.Add(parseWord(flags[name], word))
+		}
+	}
+	for _, e := range slices.Concat(f.common, f.byTP[tp]) {
+		s.Origins[e.name] = f.place(e)
+		if err := f.read(flags, e); err != nil {
+			p.Add(s.Origins.Errorf(e.name, "%v", err))
+		}
+	}
+	if source.Flags.Any("docker", "pyxis") {
+		s.Docker, s.Pyxis = false, false
+	}
+	for name, flag := range source.Flags {
+		// A cell that the flag --only leaves out is still one of the sweep's.
+		if flags[name] != nil && name != "only" {
+			s.Origins[name] = "--" + name
+			overlay(flags[name], flag)
+		}
+	}
+	return s, p.Err()
+}
+
+// complete fills in the defaults that depend on other settings.
+func (s *Section) complete(env *system.Env) {
+	switch {
+	case len(s.Offload) > 0:
+	case s.IsRunning():
+		s.Offload = Offloads{deploy.Unknown}
+	default:
+		s.Offload = Offloads{offloadOn, deploy.Off}
+	}
+	s.takesDRAM = slices.ContainsFunc(s.Offload, func(o deploy.Offload) bool { return o.Backend != "" && o.DRAM == 0 })
+	s.Offload = s.Offload.sized(s.DRAM)
+	if !s.IsRunning() {
+		s.Engine = cmp.Or(s.Engine, "vllm")
+	}
+	if s.Engine == "sim" {
+		s.Model = cmp.Or(s.Model, spec.DefaultModel)
+		s.Hardware = cmp.Or(s.Hardware, "h200")
+	}
+	// Stored settings have masks in the place of secrets. The environment may have those of variables.
+	for i, pair := range s.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.Contains(value, secret.Mask) && env.Getenv(name) != "" {
+			s.Env[i] = name + "=" + env.Getenv(name)
+		}
+	}
+}
+
+// IsRunning reports whether the server runs already, so that reprise starts none.
+func (s *Server) IsRunning() bool { return len(s.URL) > 0 }
+
+// Environment has the last value of each variable.
+func (s *Server) Environment() map[string]string {
+	variables := map[string]string{}
+	for _, pair := range s.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		variables[name] = value
+	}
+	return variables
+}
+
+var (
+	variable     = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+	flagAndValue = regexp.MustCompile(`^--?[\w.-]+\s`)
+)
+
+func (s *Section) check(p *Problems, secrets *secret.Set) {
+	s.Replay.Check(p, secrets)
+	p.URLs("url", secrets, s.URL...)
+	secrets.MaskArgs(s.Args)
+	secrets.MaskArgs(s.Sbatch)
+	for name, value := range s.Environment() {
+		secrets.MaskValue(name, value)
+	}
+	p.Within("ep", s.EP, 0, 1024)
+	p.Within("dp", s.DP, 0, 1024)
+	p.Within("repeat", s.Repeat, 1, 100)
+	p.Within("port", s.Port, 0, 65535)
+	p.Within("parallel", s.Parallel, 0, 1<<20)
+	p.Positive("dram", float64(s.DRAM))
+	p.Positive("start-timeout", float64(s.StartTimeout))
+	p.If(s.Origins.Has("kv-cache") && s.KVCache == 0, "kv-cache", "must be more than 0")
+	p.If(s.Docker && s.Pyxis, "docker", "contradicts pyxis; give one")
+	p.If(strings.HasPrefix(s.Model, "-"), "model", "starts with -, so the server would take it for a flag")
+	p.If(s.DP > 1 && s.TP%s.DP != 0, "dp", "%d does not divide the %d GPUs", s.DP, s.TP)
+	p.If(s.EP > 1 && s.EP != s.TP && s.Engine == "vllm", "ep",
+		"vLLM spreads experts over all %d GPUs; write that, or leave it out", s.TP)
+	p.If(s.Duration == 0 && slices.Contains(s.Users, Auto), "users", "auto needs a duration, the length of each step")
+	s.CheckTP(p, s.TP)
+	p.If(slices.ContainsFunc(s.Args, flagAndValue.MatchString), "args",
+		"a flag and its value are two elements, as in [--max-model-len, 32768]")
+	for _, pair := range s.Env {
+		p.If(!variable.MatchString(pair), "env", "write it as {NAME: value}, with letters, digits and _ in a name")
+	}
+	p.If(s.IsRunning() && len(s.Offload) > 1, "offload",
+		"a server that runs already has one offload setting; give that alone with --offload, or leave out --url")
+	labels := map[string]bool{}
+	for _, arm := range s.Offload {
+		p.If(labels[arm.Label], "offload", "two arms differ only in their path; put them in sweeps of their own")
+		labels[arm.Label] = true
+	}
+}
+
+// checkMissing looks for the settings that have no default.
+func (s *Section) checkMissing(p *Problems, where string) {
+	missing := func(is bool, key, remedy string) {
+		if is {
+			p.Add(fmt.Errorf("%s: %s: missing; %s", where, key, remedy))
+		}
+	}
+	missing(len(s.Users) == 0, "users", "list them under each TP, like users: [8, 16], or give --users")
+	if s.IsRunning() {
+		return
+	}
+	missing(s.Model == "", "model", "set it in the file or with --model")
+	missing(s.TP == 0, "tpN", "add a key like tp8, or give --tp")
+	if s.Engine == "llamacpp" || s.Recipe != "" {
+		return
+	}
+	missing(s.Hardware == "", "hardware", "set it in the file or with --hardware")
+	var known []string
+	for _, gpu := range spec.GPUs {
+		known = append(known, gpu.Name)
+	}
+	err := checkChoice(string(s.Hardware), known...)
+	p.If(s.Hardware != "" && err != nil, "hardware", "%v", err)
+}

@@ -1,0 +1,136 @@
+package config
+
+import "reprise/internal/record"
+
+// Settings are all that a sweep file may set.
+type Settings struct {
+	Server
+	Replay
+	Execution
+	Report
+}
+
+// Server says which servers a sweep has, and at which loads.
+type Server struct {
+	Only []string `group:"Sweep" placeholder:"NAME" help:"Only these cells, by name or by a pattern like 'tp8_*'."`
+
+	Model        string   `group:"Sweep" help:"The model, as the server takes it."`
+	Hardware     Word     `group:"Sweep" help:"h100, h200, b200, mi300x, mi325x or mi355x."`
+	Engine       Word     `group:"Sweep" enum:",vllm,sglang,llamacpp,sim" default:"" placeholder:"NAME" help:"vllm (the default), sglang, llamacpp or sim."`
+	Precision    Word     `group:"Sweep" enum:",fp8,fp4,bf16" default:"" placeholder:"TYPE" help:"Which part of the recipe: fp8 (the default) and fp4 keep the KV cache in FP8, and bf16 in the model's type. The weights are the checkpoint's."`
+	Users        Users    `group:"Sweep" placeholder:"LIST" help:"Like 8,16,32; or auto, to search for the capacity."`
+	Offload      Offloads `group:"Sweep" placeholder:"LIST" help:"Like off,noprefix,600 or '{backend: lmcache, dram: 600}' (default: on,off)."`
+	DRAM         GiB      `group:"Sweep" name:"dram" default:"100" help:"The GiB of host memory that 'on' stands for."`
+	KVCache      GiB      `group:"Sweep" name:"kv-cache" placeholder:"GiB" help:"The GPU pool of every arm, for the whole server (default: estimated for models that are built in or on disk)."`
+	EP           int      `group:"Sweep" name:"ep" placeholder:"N" help:"Expert parallel."`
+	DP           int      `group:"Sweep" name:"dp" placeholder:"N" help:"Data-parallel attention."`
+	Repeat       int      `group:"Sweep" default:"1" help:"Run each cell so many times."`
+	URL          []string `group:"Sweep" name:"url" sep:"none" help:"Sweep the users against this running server, and start none."`
+	Recipe       string   `group:"Sweep" placeholder:"FILE" help:"Start the server by this recipe."`
+	Args         []string `group:"Sweep" sep:"none" placeholder:"WORD" help:"Add a word to the server's command. Repeatable."`
+	Env          []string `group:"Sweep" sep:"none" placeholder:"NAME=VALUE" help:"Add to the server's environment. Repeatable."`
+	Image        string   `group:"Sweep" help:"For --docker and --pyxis (default: the recipe's)."`
+	Mounts       []string `group:"Sweep" sep:"none" placeholder:"SOURCE:TARGET" help:"Mount this in the container. Repeatable."`
+	Port         int      `group:"Sweep" placeholder:"N" help:"The server's port (default: a free one)."`
+	StartTimeout Seconds  `group:"Sweep" default:"1h" help:"How long a server may take to be healthy."`
+	Docker       bool     `group:"Sweep" xor:"runtime" help:"Run servers in Docker."`
+	Pyxis        bool     `group:"Sweep" xor:"runtime" help:"Run servers in pyxis containers, under Slurm."`
+}
+
+// Execution says where a sweep's cells run.
+type Execution struct {
+	Executor    Word `enum:"local,slurm" default:"local" help:"local runs cells in turn; slurm submits job arrays."`
+	ReuseServer bool `help:"Let cells that differ only in users share a server."`
+
+	Parallel    int      `group:"Slurm" placeholder:"N" help:"At most so many cells at once."`
+	Sbatch      []string `group:"Slurm" sep:"none" placeholder:"ARG" help:"Add an argument to sbatch, like --sbatch=--partition=gpu. Repeatable."`
+	NoExclusive bool     `group:"Slurm" help:"Let other jobs share a node, and with it PCIe and memory."`
+	NoGRES      bool     `group:"Slurm" name:"no-gres" help:"Ask for no GPUs or memory, on a cluster that does not schedule them."`
+}
+
+// Report belongs to every command that ends with one.
+type Report struct {
+	GPUHourPrice Prices `name:"gpu-hour-price" placeholder:"PRICE" help:"The price of one GPU for an hour, like 3.5 or h200=3,b200=5. It gives costs, and ranks by them."`
+	Currency     string `default:"USD" help:"The currency of that price."`
+	NoFigures    bool   `help:"Leave out the SVG and PNG figures."`
+}
+
+// Replay has the settings of one run, but for its server and its users.
+type Replay struct {
+	MetricsURL []string `group:"Server" name:"metrics-url" sep:"none" placeholder:"URL" help:"Scrape this page in place of each URL's /metrics. Repeat it for workers and LMCache."`
+	NoMetrics  bool     `group:"Server" help:"Do not scrape the server."`
+	Telemetry
+	Connection
+	SessionHeader string `group:"Server" placeholder:"NAME" help:"Send each play's id in this header, for a router."`
+	ExtraBody     string `group:"Server" placeholder:"JSON" help:"Add these fields to every request body."`
+
+	Traces     []string   `group:"Workload" sep:"none" placeholder:"PATH" help:"Trace file or folder, hf://org/name, a pressure manifest, or synth for built-in synthetic ones. Repeatable."`
+	Duration   Seconds    `group:"Workload" placeholder:"TIME" help:"Length of the measured window; users draw new traces until it ends. Without it, each trace plays once."`
+	Warmup     *Seconds   `group:"Workload" placeholder:"TIME" help:"Unmeasured time between priming and the window (default: a tenth of the duration)."`
+	StartRange ShareRange `group:"Workload" default:"0:0.7" help:"Where in its first trace a user starts, with --duration."`
+	MaxUsers   int        `group:"Workload" default:"1024" help:"The most that --users auto tries."`
+	Seed       uint64     `group:"Workload" default:"1" help:"Decides each user's traces and start points."`
+	Timing     string     `group:"Workload" enum:",recorded,think,none,arrivals" default:"" placeholder:"MODE" help:"Gaps between requests: recorded, think, none, or arrivals for an open loop (default: recorded; arrivals for Mooncake without sessions)."`
+	MaxDelay   Seconds    `group:"Workload" default:"60s" help:"Cap on each gap."`
+	TimeScale  Amount     `group:"Workload" default:"1" help:"Multiply each gap by this, after the cap."`
+
+	Layout       string `group:"Prompts" enum:"flat,turns" default:"flat" help:"flat: one user message. turns: system, user and assistant messages."`
+	MaxContext   int    `group:"Prompts" placeholder:"TOKENS" help:"Skip requests whose prompt and reply exceed this (default: the server's limit)."`
+	Shrink       int    `group:"Prompts" default:"1" help:"Divide all lengths by this and keep the sharing pattern, for small models."`
+	SharedPrefix Share  `group:"Prompts" default:"0" help:"Share of the tools and system prompt that all plays have in common."`
+	Reading      `group:"Prompts"`
+	NaturalStop  bool `group:"Prompts" help:"Let the model end replies early: do not send ignore_eos."`
+
+	SLOTTFT           Seconds `group:"Judging" name:"slo-ttft" default:"5s" help:"A good request gets its first token within this."`
+	SLOSpeed          Amount  `group:"Judging" name:"slo-speed" default:"30" help:"A good request gets at least so many tokens a second."`
+	SLOShare          Share   `group:"Judging" name:"slo-share" default:"90%" help:"A run meets the SLO if this share of requests is good."`
+	MaxErrorRate      Share   `group:"Judging" default:"1%" help:"More failures than this make the run invalid."`
+	FirstTokenTimeout Seconds `group:"Judging" default:"20m" help:"Give up on a request with no first token."`
+	StallTimeout      Seconds `group:"Judging" default:"5m" help:"Give up on a reply that falls silent."`
+	Grace             Seconds `group:"Judging" default:"60s" help:"Time for requests in flight when the window closes."`
+
+	Salt       string   `group:"Prompts" placeholder:"TEXT" help:"Pin the prompts' text (default: random, so that every run starts cold)."`
+	Label      []string `group:"Output" sep:"none" placeholder:"KEY=VALUE" help:"Store a label with the run. Repeatable."`
+	DumpBodies bool     `group:"Output" help:"Also write every request body to bodies.jsonl: about 0.5 MB each at full size."`
+}
+
+// Telemetry says which GPUs are the server's, and how to read them.
+type Telemetry struct {
+	GPUs         int      `group:"Server" name:"gpus" placeholder:"N" help:"GPUs behind all the URLs, for figures per GPU."`
+	GPUIDs       []string `group:"Server" name:"gpu-ids" placeholder:"ID" help:"The server's GPUs by index or UUID, for power readings (default: all, if --gpus is their number)."`
+	GPUTelemetry string   `group:"Server" name:"gpu-telemetry" default:"auto" help:"nvidia-smi, amd-smi, a DCGM exporter's URL, or off. auto takes a tool on PATH if the server is on this machine."`
+}
+
+// Connection says how to reach a server.
+type Connection struct {
+	APIKey string   `name:"api-key" group:"Server" placeholder:"KEY" help:"Bearer key. OPENAI_API_KEY is safer: other users can see a command line."`
+	Header []string `group:"Server" sep:"none" placeholder:"'NAME: VALUE'" help:"Add a header to every request. Repeatable. Values are never stored."`
+	Proxy  string   `group:"Server" placeholder:"URL" help:"Go through this proxy. HTTP_PROXY and HTTPS_PROXY are ignored."`
+}
+
+// Reading says how traces are read.
+type Reading struct {
+	BlockSize    int    `placeholder:"TOKENS" help:"Tokens per hash id, for traces that do not say (default: inferred)."`
+	ManifestRoot string `placeholder:"PATH" help:"Folder of a pressure manifest's entries (default: where its source_root leads)."`
+}
+
+// NewSLO judges stored runs again. What it leaves out stays as each run had it.
+type NewSLO struct {
+	SLOTTFT  *Seconds `group:"Judging" name:"slo-ttft" placeholder:"TIME" help:"Judge the runs again, by this limit on the first token (default: each run's own)."`
+	SLOSpeed *Amount  `group:"Judging" name:"slo-speed" placeholder:"N" help:"Judge them by this many tokens a second."`
+	SLOShare *Share   `group:"Judging" name:"slo-share" placeholder:"SHARE" help:"Judge them by this share of good requests."`
+}
+
+// Over returns the SLO by which a run is now judged.
+func (n NewSLO) Over(slo record.SLO) record.SLO {
+	if n.SLOTTFT != nil {
+		slo.TTFT = float64(*n.SLOTTFT)
+	}
+	if n.SLOSpeed != nil {
+		slo.Speed = float64(*n.SLOSpeed)
+	}
+	if n.SLOShare != nil {
+		slo.Share = float64(*n.SLOShare)
+	}
+	return slo
+}

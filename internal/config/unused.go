@@ -1,0 +1,99 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"reprise/internal/record"
+	"reprise/internal/system"
+)
+
+// A setting is never passed over in silence. One that would make a result untrue is refused where it is checked.
+// One that merely has nothing to act on is named here, since one file serves several commands.
+
+// Unused says which of the named settings were given, and why they have no effect.
+func (o Origins) Unused(env *system.Env, why string, names ...string) {
+	var given []string
+	for _, name := range names {
+		if o.Has(name) {
+			given = append(given, "--"+name)
+		}
+	}
+	if len(given) > 0 {
+		env.SayOnce("%s: no effect, as %s", strings.Join(given, ", "), why)
+	}
+}
+
+// UnusedBut is Unused for all that were given but the named ones.
+func (o Origins) UnusedBut(env *system.Env, why string, used ...string) {
+	unused := slices.DeleteFunc(slices.Sorted(maps.Keys(o)), func(name string) bool { return slices.Contains(used, name) })
+	o.Unused(env, why, unused...)
+}
+
+// Names lists the flags of some settings.
+func Names(settings any) []string { return slices.Sorted(maps.Keys(flagsOf(settings))) }
+
+// NoteUnused names the settings that others leave without effect.
+func (r *Replay) NoteUnused(env *system.Env, given Origins) {
+	if r.Timing == record.TimingNone {
+		given.Unused(env, "--timing none has no gaps", "max-delay", "time-scale")
+	}
+	if r.Timing == record.TimingArrivals {
+		given.Unused(env, "--timing arrivals keeps the recorded times", "max-delay", "start-range")
+	}
+	if r.Duration == 0 {
+		given.Unused(env, "each trace plays once, whole, without --duration", "start-range", "grace")
+	}
+	if r.Headers().Get("Authorization") != "" {
+		given.Unused(env, "--header sets Authorization", "api-key")
+	}
+}
+
+// NoteUnused names the settings that others leave without effect.
+func (r *Report) NoteUnused(env *system.Env, given Origins) {
+	if len(r.GPUHourPrice) == 0 {
+		given.Unused(env, "there is no --gpu-hour-price", "currency")
+	}
+}
+
+// NoteUnused names the settings that others leave without effect.
+func (s *Sweep) NoteUnused(env *system.Env) {
+	for _, section := range s.Sections {
+		given := section.Origins
+		section.Replay.NoteUnused(env, given)
+		section.Report.NoteUnused(env, given)
+		if !slices.ContainsFunc(s.Sections, func(other *Section) bool { return other.takesDRAM }) {
+			given.Unused(env, "every arm has a size of its own", "dram")
+		}
+		if section.Executor != "slurm" {
+			given.Unused(env, "the executor is local", SlurmSettings...)
+		}
+		if section.IsRunning() {
+			given.Unused(env, "the server at --url runs already", startSettings...)
+		} else if !section.Docker && !section.Pyxis {
+			given.Unused(env, "there is no container without --docker or --pyxis", "image", "mounts")
+		}
+	}
+}
+
+// Searches reports whether the sweep has a capacity search.
+func (s *Sweep) Searches() bool {
+	return slices.ContainsFunc(s.Sections, func(section *Section) bool { return slices.Contains(section.Users, Auto) })
+}
+
+// startSettings say how reprise starts a server.
+var startSettings = []string{
+	"recipe", "args", "kv-cache", "env", "image", "mounts", "port", "start-timeout", "docker", "pyxis", "reuse-server",
+}
+
+// SlurmSettings are those that only that executor has.
+var SlurmSettings = []string{"parallel", "sbatch", "no-exclusive", "no-gres"}
+
+// NotForSmoke lists the settings of a load and its report, of which a smoke test has neither.
+func NotForSmoke() []string {
+	return slices.Concat(Names(&Report{}), Names(&Reading{}), Names(&NewSLO{}), []string{
+		"out", "users", "repeat", "reuse-server", "traces", "duration", "warmup", "start-range", "seed", "timing",
+		"max-delay", "time-scale", "layout", "max-context", "shrink", "shared-prefix", "grace", "label", "dump-bodies",
+	})
+}

@@ -1,0 +1,100 @@
+// Package deploy describes what serves a run: a model, on some hardware and engine, in groups of like servers.
+//
+// The count of GPUs and the tensor parallelism are different things. Two replicas at TP 8 have 16 GPUs, and of a
+// server that reprise did not start, only the count may be known. Rates per GPU always divide by Deployment.GPUs.
+package deploy
+
+import (
+	"fmt"
+
+	"reprise/internal/format"
+)
+
+// Deployment is what serves. Text that is not known is empty, and a number that is not known is 0.
+type Deployment struct {
+	Engine   string `json:"engine"`
+	Hardware string `json:"hardware"`
+	Model    string `json:"model"`
+	// Precision is that of the checkpoint's weights.
+	Precision string  `json:"precision"`
+	Groups    []Group `json:"groups"`
+	Offload   Offload `json:"offload"`
+}
+
+// Role is the part of a request that a group serves.
+type Role string
+
+// PrefillAndDecode is the role of an ordinary server.
+const PrefillAndDecode Role = "both"
+
+// Group is some replicas of one server.
+type Group struct {
+	Role     Role `json:"role"`
+	Replicas int  `json:"replicas"`
+	// TP is the GPUs over which one replica is sharded. DP splits them for attention, and EP for experts.
+	TP int `json:"tp"`
+	DP int `json:"dp,omitzero"`
+	EP int `json:"ep,omitzero"`
+	// GPUs counts those of all replicas.
+	GPUs int `json:"gpus"`
+}
+
+// NewGroup works out the replicas and the GPUs from what the user stated, where 0 is not stated.
+// Without a count of GPUs, each URL is taken for one replica.
+func NewGroup(tp, gpus, urls int) Group {
+	g := Group{Role: PrefillAndDecode, TP: tp, GPUs: gpus}
+	if gpus == 0 {
+		g.GPUs = tp * max(1, urls)
+	}
+	if tp > 0 {
+		g.Replicas = g.GPUs / tp
+	}
+	return g
+}
+
+// GPUs counts all that serve.
+func (d Deployment) GPUs() int {
+	gpus := 0
+	for _, g := range d.Groups {
+		gpus += g.GPUs
+	}
+	return gpus
+}
+
+// Main is the first group, which in most deployments is the only one.
+func (d Deployment) Main() Group {
+	if len(d.Groups) == 0 {
+		return Group{}
+	}
+	return d.Groups[0]
+}
+
+// Layout names the groups, like "TP4", "2 x TP8" or "16 GPUs".
+func (d Deployment) Layout() string {
+	var parts []string
+	for _, g := range d.Groups {
+		switch {
+		case g.Replicas > 1:
+			parts = append(parts, fmt.Sprintf("%d x TP%d", g.Replicas, g.TP))
+		case g.TP > 0:
+			parts = append(parts, fmt.Sprint("TP", g.TP))
+		case g.GPUs > 0:
+			parts = append(parts, format.Plural(g.GPUs, "GPU"))
+		}
+		if g.DP > 1 {
+			parts = append(parts, fmt.Sprint("DP", g.DP))
+		}
+		if g.EP > 1 {
+			parts = append(parts, fmt.Sprint("EP", g.EP))
+		}
+	}
+	return format.List(parts...)
+}
+
+// Key is equal exactly for deployments that are alike.
+func (d Deployment) Key() string { return fmt.Sprintf("%q %v", d.ServerKey(), d.Offload) }
+
+// ServerKey is equal for deployments that differ at most in their offload.
+func (d Deployment) ServerKey() string {
+	return fmt.Sprintf("%q", []string{d.Model, d.Precision, d.Hardware, d.Engine, d.Layout()})
+}

@@ -1,0 +1,74 @@
+package deploy
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+)
+
+// Offload is what a server keeps outside its GPUs. Sizes are GiB for the whole server, but Weights for each GPU.
+type Offload struct {
+	// Label is off, noprefix, on, unknown, a size, or a backend with its sizes.
+	Label    string  `json:"label"`
+	Backend  string  `json:"backend,omitzero"`
+	DRAM     float64 `json:"dram_gib,omitzero"`
+	NVMe     float64 `json:"nvme_gib,omitzero"`
+	Path     string  `json:"path,omitzero"`
+	Weights  float64 `json:"weights_gib,omitzero"`
+	NoPrefix bool    `json:"no_prefix,omitzero"`
+}
+
+// The settings that have no size.
+var (
+	Off      = Offload{Label: "off"}
+	NoPrefix = Offload{Label: "noprefix", NoPrefix: true}
+	// Unknown is the setting of a server that ran already and does not say.
+	Unknown = Offload{Label: "unknown"}
+)
+
+// IsOff reports whether this is the baseline, against which the other settings are judged.
+func (o Offload) IsOff() bool { return o == Off }
+
+// IsKnown is false where nobody said what the server has.
+func (o Offload) IsKnown() bool { return o.Label != "" && o != Unknown }
+
+// GiB is all the memory and disk that the setting takes.
+func (o Offload) GiB() float64 { return o.DRAM + o.NVMe + o.Weights }
+
+// Words names the setting for a reader.
+func (o Offload) Words() string {
+	switch {
+	case o.NoPrefix:
+		return "no prefix cache"
+	case o.IsOff():
+		return "no offload"
+	case o.Weights > 0:
+		return fmt.Sprintf("%g GiB of weights moved", o.Weights)
+	case o.DRAM == 0:
+		return "offload " + cmp.Or(o.Label, "unknown")
+	}
+	text := fmt.Sprintf("%g GiB host", o.DRAM)
+	if o.NVMe > 0 {
+		text += fmt.Sprintf(" + %g GiB disk", o.NVMe)
+	}
+	if o.Backend != "" && o.Backend != "native" {
+		text += " (" + o.Backend + ")"
+	}
+	return text
+}
+
+// Setting writes it as a sweep file and the --offload flag take it.
+func (o Offload) Setting() string {
+	size := func(gib float64) string { return strconv.FormatFloat(gib, 'f', -1, 64) }
+	switch {
+	case o.Weights > 0:
+		return "{weights: " + size(o.Weights) + "}"
+	case o.NVMe > 0:
+		return fmt.Sprintf("{backend: %s, dram: %s, nvme: %s, path: %q}", o.Backend, size(o.DRAM), size(o.NVMe), o.Path)
+	case o.DRAM == 0 || o.Label == "on":
+		return o.Label
+	case o.Backend != "native":
+		return fmt.Sprintf("{backend: %s, dram: %s}", o.Backend, size(o.DRAM))
+	}
+	return size(o.DRAM)
+}

@@ -1,0 +1,117 @@
+package input
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"reprise/internal/config"
+	"reprise/internal/openai"
+	"reprise/internal/prompt"
+	"reprise/internal/replay"
+	"reprise/internal/scrape/gpu"
+	"reprise/internal/system"
+)
+
+// Connect returns the way to reach each of some checked addresses.
+func Connect(env *system.Env, c *config.Connection, addresses []string) ([]openai.Options, error) {
+	options := openai.Options{Header: c.Headers(), Secrets: env.Secrets, Dial: env.Dial}
+	key := strings.TrimSpace(cmp.Or(c.APIKey, env.Getenv("OPENAI_API_KEY")))
+	env.Secrets.Add(key)
+	if !config.IsHeaderValue(key) {
+		return nil, system.BadInputf(
+			"the API key holds a line break or control character; check --api-key or OPENAI_API_KEY")
+	}
+	if key != "" && options.Header.Get("Authorization") == "" {
+		options.Header.Set("Authorization", "Bearer "+key)
+	}
+	if options.Header.Get("User-Agent") == "" {
+		options.Header.Set("User-Agent", "reprise/"+env.Version)
+	}
+	if c.Proxy != "" {
+		options.Proxy, _ = config.ParseURL(c.Proxy)
+	}
+	var servers []openai.Options
+	for _, address := range addresses {
+		options.URL, _ = config.ParseURL(address)
+		servers = append(servers, options)
+	}
+	return servers, nil
+}
+
+// Job is a replay of checked settings against some servers. The caller adds the traces and the directory.
+func Job(env *system.Env, r *config.Replay, addresses []string, users int) (*replay.Job, error) {
+	job := &replay.Job{
+		Settings:   r.Stored(users),
+		Salt:       cmp.Or(r.Salt, strings.ToLower(rand.Text()[:16])),
+		Labels:     r.Labels(),
+		DumpBodies: r.DumpBodies,
+		Version:    env.Version,
+		Departures: env.Departures,
+	}
+	job.Extra, _ = prompt.ParseExtra([]byte(r.ExtraBody)) // it was checked
+	pages := r.MetricsURL
+	if len(pages) == 0 && !r.NoMetrics {
+		pages = addresses
+	}
+	job.Settings.URLs = config.PublicURLs(addresses...)
+	job.Settings.Metrics = config.PublicURLs(pages...)
+	both, err := Connect(env, &r.Connection, slices.Concat(addresses, pages))
+	if err != nil {
+		return nil, err
+	}
+	job.Servers, job.Metrics = both[:len(addresses)], both[len(addresses):]
+	job.GPUSource, job.GPUs, err = Telemetry(env, &r.Telemetry, job.Servers)
+	return job, err
+}
+
+// Telemetry returns where the GPUs of some servers are read. The source is nil if there is none.
+func Telemetry(env *system.Env, t *config.Telemetry, servers []openai.Options) (gpu.Source, gpu.Selection, error) {
+	source, err := findSource(env, t, servers)
+	return source, gpu.Selection{IDs: t.IDs(), Count: t.GPUs}, err
+}
+
+func findSource(env *system.Env, t *config.Telemetry, servers []openai.Options) (gpu.Source, error) {
+	switch choice := t.GPUTelemetry; {
+	case choice == "off":
+		return nil, nil
+	case choice == "auto":
+		for _, tool := range []string{"nvidia-smi", "amd-smi"} {
+			if isOnPath(tool) && t.Count() > 0 && !slices.ContainsFunc(servers, isRemote) {
+				return gpu.Tools[tool], nil
+			}
+		}
+		return nil, nil
+	case t.Count() == 0:
+		return nil, system.BadInputf("--gpu-telemetry needs --gpus or --gpu-ids, to know which GPUs are the server's")
+	case gpu.Tools[choice] != nil && isOnPath(choice):
+		return gpu.Tools[choice], nil
+	case gpu.Tools[choice] != nil:
+		return nil, system.BadInputf("--gpu-telemetry: %s is not on PATH", choice)
+	}
+	address, err := config.ParseURL(t.GPUTelemetry)
+	if err != nil {
+		return nil, system.BadInputf(
+			"--gpu-telemetry: give auto, off, nvidia-smi, amd-smi or a URL like http://localhost:9400")
+	}
+	env.Secrets.AddURL(address)
+	// The server's key and headers are not for the exporter.
+	exporter := openai.Options{URL: address, Header: http.Header{}, Secrets: env.Secrets, Dial: env.Dial}
+	exporter.Proxy = servers[0].Proxy
+	return gpu.DCGM(exporter), nil
+}
+
+func isOnPath(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+func isRemote(server openai.Options) bool {
+	host := server.URL.Hostname()
+	ip := net.ParseIP(host)
+	return !strings.EqualFold(host, "localhost") && !ip.IsLoopback() && !ip.IsUnspecified()
+}

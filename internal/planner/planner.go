@@ -1,0 +1,248 @@
+// Package planner predicts a sweep. It models each of the sweep's servers, runs the cells on the virtual
+// executor, and asks package results for the answer and for the offload that a count of users needs.
+package planner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"reprise/internal/config"
+	"reprise/internal/format"
+	"reprise/internal/input"
+	"reprise/internal/plan"
+	"reprise/internal/record"
+	"reprise/internal/results"
+	"reprise/internal/runner"
+	"reprise/internal/runner/virtual"
+	"reprise/internal/summary"
+	"reprise/internal/sweep"
+	"reprise/internal/system"
+	"reprise/internal/textfile"
+)
+
+// Options are the flags that only a plan has.
+type Options struct {
+	Calibrate []string      `sep:"none" placeholder:"RUN_DIR" help:"Fit step times and take the KV capacity from these measured runs. Repeatable."`
+	Suggest   string        `placeholder:"FILE" help:"Write a sweep file with the cells worth measuring."`
+	NeedUsers int           `placeholder:"N" help:"Say how much offload so many users need to meet the SLO (default: the sweep's most)."`
+	HitRate   *config.Share `placeholder:"SHARE" help:"A hit rate that they need as well."`
+	MaxDRAM   config.GiB    `name:"max-dram" default:"2048" placeholder:"GiB" help:"The most host memory to propose before a disk tier (default: 2048)."`
+}
+
+// Plan is the content of plan.json.
+type Plan struct {
+	Schema      int               `json:"schema"`
+	Source      record.Source     `json:"source"`
+	Calibration *plan.Calibration `json:"calibration"`
+	Servers     []*Server         `json:"servers"`
+	Needs       []results.Need    `json:"needs"`
+
+	// Suggestion says what --suggest wrote.
+	Suggestion string `json:"-"`
+}
+
+const planFile = "plan.json"
+
+// Planner predicts one sweep into one directory.
+type Planner struct {
+	Options
+	Env   *system.Env
+	Dir   sweep.Dir
+	Sweep *sweep.Sweep
+	// Report writes and shows the report of the directory, and returns its answer.
+	Report func() (*results.Answer, error)
+
+	corpora *input.Corpora
+	plan    Plan
+	// calibration changes nothing unless there are runs to calibrate on.
+	calibration *plan.Calibration
+}
+
+// Run returns no plan if it was interrupted. With system.ErrInvalid, it returns one all the same.
+func (p *Planner) Run(ctx context.Context) (*Plan, error) {
+	if err := p.check(); err != nil {
+		return nil, err
+	}
+	p.Sweep.Cells = p.Sweep.Picked
+	for _, c := range p.Sweep.Cells {
+		c.Predicted = true
+	}
+	p.corpora = &input.Corpora{Env: p.Env}
+	if err := p.modelServers(ctx); err != nil {
+		return nil, err
+	}
+	job := runner.Job{Env: p.Env, Dir: p.Dir, Sweep: p.Sweep, Corpora: p.corpora}
+	job.Executor = &virtual.Executor{Dir: p.Dir, Predict: p.predict}
+	job.Conclude = func() error { return p.conclude(ctx) }
+	err := job.Run(ctx)
+	if err != nil && !errors.Is(err, system.ErrInvalid) {
+		return nil, err
+	}
+	return &p.plan, err
+}
+
+func (p *Planner) predict(c *sweep.Cell) *record.Stored {
+	i := slices.IndexFunc(p.plan.Servers, func(s *Server) bool { return s.cells[0].Key() == c.Key() })
+	stored := plan.Predict(p.plan.Servers[i].modelled.With(c.Users))
+	stored.Run.Cell = &c.Cell
+	stored.Run.Deployment = &c.Deployment
+	stored.Run.Labels = c.Replay.Labels()
+	stored.Run.Version = p.Env.Version
+	return stored
+}
+
+func (p *Planner) conclude(ctx context.Context) error {
+	// An earlier plan's conclusions must not outlive its cells.
+	if err := os.RemoveAll(p.Dir.Path(planFile)); err != nil {
+		return err
+	}
+	answer, err := p.Report()
+	if err != nil || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	for _, server := range p.plan.Servers {
+		server.take(answer)
+	}
+	if err := p.sizeTiers(ctx, answer); err != nil {
+		return err
+	}
+	p.plan.Schema, p.plan.Source = record.Schema, record.Predicted
+	if err := record.WriteJSON(p.Dir.Path(planFile), p.plan); err != nil {
+		return err
+	}
+	if p.Suggest == "" {
+		return nil
+	}
+	return p.suggest(answer)
+}
+
+// sizeTiers works out a need for each TP that has a valid prediction.
+func (p *Planner) sizeTiers(ctx context.Context, answer *results.Answer) error {
+	var questions []*results.Sizing
+	for i, server := range p.plan.Servers {
+		isFirstOfTP := i == 0 || server.TP != p.plan.Servers[i-1].TP
+		if !isFirstOfTP || server.modelled.Settings.Duration == 0 {
+			continue
+		}
+		q := p.sizing(ctx, server, answer)
+		if q.Users > 0 && slices.ContainsFunc(q.Arms, (*results.Configuration).HasEvidence) {
+			questions = append(questions, q)
+		}
+	}
+	p.plan.Needs = make([]results.Need, len(questions))
+	var group errgroup.Group
+	for i, q := range questions {
+		group.Go(func() (err error) {
+			p.plan.Needs[i], err = q.SizeTier()
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (p *Planner) sizing(ctx context.Context, server *Server, answer *results.Answer) *results.Sizing {
+	mostListed := slices.MaxFunc(server.cells, func(a, b *sweep.Cell) int { return cmp.Compare(a.Users, b.Users) })
+	q := &results.Sizing{
+		TP:          server.TP,
+		Users:       cmp.Or(p.NeedUsers, mostListed.Users),
+		HitRate:     (*float64)(p.HitRate),
+		PoolGiB:     server.PoolGiB,
+		MostHostGiB: float64(p.MaxDRAM),
+	}
+	for _, c := range answer.Configurations {
+		if c.Main().TP == server.TP {
+			q.Arms = append(q.Arms, c)
+		}
+	}
+	q.Predict = func(hostGiB, diskGiB float64) (*summary.Summary, error) {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		d := server.plain
+		d.HostGiB, d.DiskGiB = hostGiB, diskGiB
+		resolved, err := p.calibration.Resolve(d)
+		if err != nil {
+			return nil, err
+		}
+		modelled := server.modelled.With(q.Users)
+		modelled.Server = resolved
+		return summary.Gather(plan.Predict(modelled)).Summary(), nil
+	}
+	return q
+}
+
+const suggestedBy = "# Suggested by `reprise plan`"
+
+func (p *Planner) suggest(answer *results.Answer) error {
+	names := map[int][]string{}
+	for _, r := range answer.Suggest() {
+		names[r.Cell.TP] = append(names[r.Cell.TP], r.Cell.Name)
+	}
+	all := p.Sweep.Cells
+	chosen := slices.DeleteFunc(slices.Clone(all), func(c *sweep.Cell) bool { return !slices.Contains(names[c.TP], c.Name) })
+	if len(chosen) == 0 && len(answer.Unusable()) > 0 {
+		p.Env.Say("--suggest: no cell has a valid prediction, so nothing is suggested")
+		return nil
+	}
+	if len(chosen) == 0 {
+		return system.BadInputf("--suggest: no cell has a count of users; list some counts")
+	}
+	settings, err := p.Sweep.Config.Narrowed(names).Dump(p.Env.Secrets)
+	if err != nil {
+		return err
+	}
+	hours := sweep.GPUHours(all)
+	saving := fmt.Sprintf("%d of %d cells, which saves %s of %s GPU-hours",
+		len(chosen), len(all), format.Number(hours-sweep.GPUHours(chosen)), format.Number(hours))
+	p.plan.Suggestion = fmt.Sprintf("%s has %s.", p.Suggest, saving)
+	return textfile.Write(p.Suggest, func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, "%s: %s.\n%s", suggestedBy, saving, settings)
+		return err
+	})
+}
+
+// unmodelled are the settings that concern only a real server, or the way to it.
+var unmodelled = slices.Concat(config.Names(&config.Connection{}), config.Names(&config.Execution{}), []string{
+	"env", "image", "mounts", "port", "start-timeout", "docker", "pyxis", "metrics-url", "no-metrics", "gpu-ids",
+	"gpu-telemetry", "session-header", "extra-body", "salt", "dump-bodies", "stall-timeout",
+})
+
+// check refuses what a prediction cannot honour, and names what it has no use for.
+func (p *Planner) check() error {
+	var problems config.Problems
+	problems.Within("need-users", p.NeedUsers, 0, record.MaxUsers)
+	head, _ := textfile.ReadAll(p.Suggest, int64(len(suggestedBy)))
+	problems.If(len(head) > 0 && !bytes.HasPrefix(head, []byte(suggestedBy)), "suggest",
+		"%s exists; name a new file", p.Suggest)
+	for _, c := range p.Sweep.Picked {
+		s := c.Section
+		problems.Origins = s.Origins
+		problems.If(s.IsRunning(), "url", "a plan calls no server; leave it out, and give --model and --hardware")
+		problems.If(!s.IsRunning() && c.Engine != "vllm" && c.Engine != "sim", "engine",
+			"only vLLM and the simulator can be predicted")
+		problems.If(s.DP > 1, "dp", "data-parallel attention is not modelled; leave it out")
+		problems.If(s.EP > 1, "ep", "expert parallelism is not modelled; leave it out")
+		problems.If(c.GPUs() != c.TP, "gpus", "a plan is of one server, whose GPUs are its TP; leave it out")
+		problems.If(s.NaturalStop, "natural-stop", "where a model would stop cannot be predicted; leave it out")
+		problems.If(s.Duration == 0 && (p.NeedUsers > 0 || p.HitRate != nil), "duration",
+			"--need-users and --hit-rate need one; without it, more users need not mean more load")
+		s.Origins.Unused(p.Env, "a prediction has no server", unmodelled...)
+		s.Origins.Unused(p.Env, "a prediction counts tokens, and has no messages", "layout")
+		if s.Repeat > 1 {
+			s.Origins.Unused(p.Env, "a prediction is the same each time; --seed gives another", "repeat")
+		}
+	}
+	if err := problems.Err(); err != nil {
+		return err
+	}
+	p.Sweep.Config.NoteUnused(p.Env)
+	return nil
+}

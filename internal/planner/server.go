@@ -1,0 +1,190 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"reprise/internal/deploy"
+	"reprise/internal/engine/spec"
+	"reprise/internal/input"
+	"reprise/internal/plan"
+	"reprise/internal/recipe"
+	"reprise/internal/results"
+	"reprise/internal/schedule"
+	"reprise/internal/sweep"
+	"reprise/internal/system"
+)
+
+// Server is one TP with one offload.
+type Server struct {
+	TP      int     `json:"tp"`
+	Offload string  `json:"offload"`
+	PoolGiB float64 `json:"gpu_pool_gib"`
+	// Capacity is the answer's most users that met the SLO. Cliff is 0 if no count that was run reached it.
+	// Both are null if they are not known.
+	Capacity  *int `json:"capacity"`
+	Cliff     *int `json:"cliff"`
+	BelowPool bool `json:"below_gpu_pool"`
+
+	// Name is that of its configuration in the answer.
+	Name string `json:"-"`
+
+	cells []*sweep.Cell
+	// deployment is the server as its cells ask for it, and plain the same without any offload.
+	deployment, plain spec.Deployment
+	modelled          plan.Case
+}
+
+// take copies the answer's figures, so that plan.json cannot disagree with it.
+func (s *Server) take(answer *results.Answer) {
+	for _, c := range answer.Configurations {
+		if c.Key() != s.cells[0].Key() {
+			continue
+		}
+		s.Name = c.Name
+		if c.Capacity.Met > 0 || c.Capacity.Missed == 1 {
+			s.Capacity = &c.Capacity.Met
+		}
+		if c.Cache.Met > 0 || c.Cache.Missed > 0 {
+			s.Cliff = &c.Cache.Missed
+		}
+	}
+}
+
+// modelServers works out each distinct server of the cells.
+func (p *Planner) modelServers(ctx context.Context) error {
+	models := map[string]spec.Model{}
+	for _, cells := range sweep.ByServer(p.Sweep.Cells) {
+		name := cells[0].Model
+		if _, known := models[name]; !known {
+			var err error
+			models[name], err = input.Model(ctx, p.Env, name)
+			if err != nil {
+				return err
+			}
+		}
+		server, err := p.describe(cells, models[name])
+		if err != nil {
+			return system.BadInput(err)
+		}
+		p.plan.Servers = append(p.plan.Servers, server)
+	}
+	if err := sweep.Check(p.Sweep.Cells); err != nil {
+		return err
+	}
+	if err := sweep.Fingerprint(ctx, p.corpora, p.Sweep.Cells); err != nil {
+		return err
+	}
+	if len(p.Calibrate) > 0 {
+		var err error
+		p.plan.Calibration, err = p.calibrate(ctx, p.plan.Servers[0])
+		if err != nil {
+			return system.BadInputf("--calibrate: %w", err)
+		}
+	}
+	p.calibration = cmp.Or(p.plan.Calibration, &plan.Calibration{})
+	for _, server := range p.plan.Servers {
+		if err := p.resolve(ctx, server); err != nil {
+			return system.BadInput(err)
+		}
+	}
+	return nil
+}
+
+// describe sets up a server as its recipe and `args` do.
+func (p *Planner) describe(cells []*sweep.Cell, model spec.Model) (*Server, error) {
+	for _, c := range cells {
+		c.SetCheckpoint(model)
+	}
+	c := cells[0]
+	if asked := string(c.Section.Precision); asked != "" && asked != "fp4" && asked != c.Precision {
+		p.Env.SayOnce(sweep.PrecisionNote, asked, c.Precision)
+	}
+	gpu, err := spec.FindGPU(c.Hardware)
+	if err != nil {
+		return nil, err
+	}
+	model.Precision = spec.Precision(c.Precision)
+	d := spec.Deployment{Model: model, GPU: gpu, TP: c.TP}
+	if err := p.applyArgs(&d, c.Launch); err != nil {
+		return nil, err
+	}
+	// A pool that the user chose is kept in tokens, which a calibration leaves alone. One that reprise estimated is not.
+	if d.PoolBytes > 0 && c.HasOwnPool() {
+		resolved, err := d.Resolve()
+		if err != nil {
+			return nil, err
+		}
+		d.KVTokens = cmp.Or(d.KVTokens, max(1, int(float64(d.PoolBytes)/resolved.GPUBytes)))
+	}
+	server := &Server{TP: c.TP, Offload: c.Offload.Label, cells: cells, deployment: withOffload(d, c.Offload), plain: d}
+	if c.Offload.Weights > 0 && d.PoolBytes > 0 { // the pool grew by what was moved
+		server.plain.PoolBytes -= int(c.Offload.Weights * spec.GiB)
+	}
+	return server, nil
+}
+
+func withOffload(d spec.Deployment, o deploy.Offload) spec.Deployment {
+	d.HostGiB, d.DiskGiB = o.DRAM, o.NVMe
+	d.WeightsGiB, d.NoPrefix = o.Weights, o.NoPrefix
+	return d
+}
+
+// applyArgs reads the engine's flags that are modelled, and names those of the user's that are not.
+func (p *Planner) applyArgs(d *spec.Deployment, launch *recipe.Launch) error {
+	numbers := map[string]*int{
+		"--kv-tokens":               &d.KVTokens,
+		"--num-gpu-blocks-override": &d.PoolBlocks,
+		"--kv-cache-memory-bytes":   &d.PoolBytes,
+		"--block-size":              &d.BlockSize,
+		"--max-model-len":           &d.MaxContext,
+		"--max-num-batched-tokens":  &d.TokenBudget,
+		"--max-num-seqs":            &d.MaxRunning,
+	}
+	ownKVBytes := d.Model.KVBytes
+	var unmodelled []string
+	for _, flag := range launch.Flags() {
+		switch {
+		case numbers[flag.Name] != nil:
+			number, err := strconv.Atoi(flag.Value)
+			if err != nil || number < 1 {
+				const remedy = "write a plain whole number, so that it can be predicted"
+				return fmt.Errorf("args: %s %q: %s", flag.Name, flag.Value, remedy)
+			}
+			*numbers[flag.Name] = number
+		case flag.Name == "--kv-cache-dtype" && strings.HasPrefix(flag.Value, "fp8"):
+			d.Model.KVBytes = 1
+		case flag.Name == "--kv-cache-dtype":
+			d.Model.KVBytes = ownKVBytes
+		case flag.IsOwn:
+			unmodelled = append(unmodelled, flag.Name)
+		}
+	}
+	if len(unmodelled) > 0 {
+		p.Env.SayOnce("these args are not modelled: %s", strings.Join(unmodelled, " "))
+	}
+	return nil
+}
+
+func (p *Planner) resolve(ctx context.Context, s *Server) error {
+	resolved, err := p.calibration.Resolve(s.deployment)
+	if err != nil {
+		return err
+	}
+	c := s.cells[0]
+	traces, err := p.corpora.For(ctx, &c.Settings, c.Replay.Reading)
+	if err != nil {
+		return err
+	}
+	workload, err := schedule.NewWorkload(traces.Corpus, c.Settings, cmp.Or(c.Settings.MaxContext, resolved.MaxContext))
+	if err != nil {
+		return err
+	}
+	s.modelled = plan.Case{Settings: c.Settings, Workload: workload, Server: resolved, Template: p.calibration.Template}
+	s.PoolGiB = float64(resolved.Tokens()) * resolved.TierBytes / spec.GiB
+	s.BelowPool = c.Offload.DRAM > 0 && max(resolved.Host.Blocks, resolved.Disk.Blocks) <= resolved.Blocks
+	return nil
+}

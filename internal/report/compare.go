@@ -1,0 +1,87 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/results"
+	"reprise/internal/textfile"
+)
+
+// PrintComparisons shows each pair of cells. With a gate, the last line starts with its verdict.
+func PrintComparisons(w io.Writer, all *results.Comparisons, gate results.Gate) error {
+	for _, one := range all.List {
+		if err := printComparison(w, one); err != nil {
+			return err
+		}
+	}
+	if gate.Limit == nil {
+		return nil
+	}
+	if all.Detectable != nil {
+		fmt.Fprintf(w, "The smallest change that these runs could have shown in a gated figure is %s.\n",
+			format.Percent(*all.Detectable))
+	} else {
+		fmt.Fprintln(w, "With fewer than 8 users there are no intervals, so no smallest change can be given.")
+	}
+	limit := fmt.Sprintf("%.3g%%", 100**gate.Limit)
+	reason := map[results.Verdict]string{
+		results.Pass: "no gated figure is more than " + limit + " worse.",
+		results.Fail: "B is more than " + limit + " worse, or a result is missing or not valid.",
+		results.Inconclusive: "these runs neither show a loss of over " + limit + " nor rule it out, in " +
+			format.List(all.Undecided()...) + ". Run longer, or choose other figures with --gate.",
+	}
+	_, err := fmt.Fprintf(w, "%s: %s\n", all.Verdict, reason[all.Verdict])
+	return err
+}
+
+func printComparison(w io.Writer, one *results.Comparison) error {
+	fmt.Fprintln(w, textfile.Plain(one.Name))
+	heading := []string{"", fmt.Sprintf("A (%s)", one.Sources[0]), fmt.Sprintf("B (%s)", one.Sources[1])}
+	var rows [][]string
+	if one.Capacity != nil {
+		rows = [][]string{
+			append(heading, ""),
+			{"capacity, users", one.Brackets[0].String(), one.Brackets[1].String(), gateText(one.Verdict)},
+		}
+	} else if one.Changes != nil {
+		rows = [][]string{append(heading, "change", "95% interval", "", "")}
+	}
+	for _, c := range one.Changes {
+		interval, verdict := format.Unknown, c.Verdict
+		if c.Interval != nil {
+			interval = format.Change(c.Interval[0]) + " to " + format.Change(c.Interval[1])
+		} else if c.Share != nil {
+			verdict = "too few users to tell"
+		}
+		rows = append(rows, []string{
+			c.Name,
+			format.Maybe(c.A, format.Number),
+			format.Maybe(c.B, format.Number),
+			format.Maybe(c.Share, format.Change),
+			interval,
+			verdict,
+			gateText(c.Gate),
+		})
+	}
+	if err := format.Columns(w, rows); err != nil {
+		return err
+	}
+	for _, note := range one.Notes {
+		fmt.Fprintln(w, textfile.Plain(note))
+	}
+	for _, failure := range one.Failed {
+		fmt.Fprintln(w, "FAILED:", textfile.Plain(failure))
+	}
+	_, err := fmt.Fprintln(w)
+	return err
+}
+
+func gateText(v results.Verdict) string {
+	if v == "" {
+		return ""
+	}
+	return "gated: " + strings.ToLower(string(v))
+}

@@ -1,0 +1,53 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/planner"
+	"reprise/internal/results"
+)
+
+// PrintPlan shows what a plan adds to its answer.
+func PrintPlan(w io.Writer, p *planner.Plan) error {
+	lines := []string{"\nPREDICTED memory:"}
+	for _, s := range p.Servers {
+		if s.BelowPool {
+			const pattern = "%s cannot help: below the GPU pool of %s GiB."
+			lines = append(lines, fmt.Sprintf(pattern, s.Name, format.Number(s.PoolGiB)))
+		} else if s.Offload == "off" {
+			lines = append(lines, fmt.Sprintf("At TP%d, the GPU pool holds %s GiB.", s.TP, format.Number(s.PoolGiB)))
+		}
+	}
+	for _, need := range p.Needs {
+		lines = append(lines, needText(need))
+	}
+	times := "Times are roofline estimates from data sheets. --calibrate fits them to measured runs."
+	if c := p.Calibration; c != nil {
+		times = fmt.Sprintf("Times are calibrated: step x%.3g, arithmetic x%.3g, memory x%.3g, attention x%.3g. "+
+			"The measured runs are met within %.0f%%.", c.Factors[0], c.Factors[1], c.Factors[2], c.Factors[3], 100*c.Error)
+	}
+	lines = append(lines, times, p.Suggestion)
+	_, err := fmt.Fprintln(w, strings.TrimSuffix(strings.Join(lines, "\n"), "\n"))
+	return err
+}
+
+func needText(n results.Need) string {
+	start := fmt.Sprintf("At TP%d, %d users", n.TP, n.Users)
+	hitRate := format.Maybe(n.HitRate, format.Percent)
+	switch {
+	case !n.Possible && n.HitRate != nil:
+		return fmt.Sprintf("%s do not meet the SLO at a hit rate of %s with any tier.", start, hitRate)
+	case !n.Possible:
+		return start + " miss the SLO with any tier. They need more GPUs, and not more host memory."
+	}
+	needs := "no offload"
+	if n.DiskGiB > 0 {
+		needs = fmt.Sprintf("%g GiB of host memory and %g GiB of disk", n.HostGiB, n.DiskGiB)
+	} else if n.HostGiB > 0 {
+		needs = fmt.Sprintf("%g GiB of host memory and no disk", n.HostGiB)
+	}
+	return fmt.Sprintf("%s need %s to meet the SLO, at a hit rate of %s.", start, needs, hitRate)
+}

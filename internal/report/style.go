@@ -1,0 +1,26 @@
+package report
+
+import (
+	"slices"
+
+	"reprise/internal/results"
+)
+
+// style numbers a configuration's colour, which is its offload, and its marker, which is the rest of its server.
+// The page and the figures share it.
+func (r *Report) style(c *results.Configuration) (colour, marker int) {
+	placeOf := func(key func(*results.Configuration) string) int {
+		var keys []string
+		for _, other := range r.Configurations {
+			if !slices.Contains(keys, key(other)) {
+				keys = append(keys, key(other))
+			}
+		}
+		return slices.Index(keys, key(c))
+	}
+	colour = placeOf(func(c *results.Configuration) string { return c.Offload.Words() })
+	marker = placeOf(func(c *results.Configuration) string {
+		return c.Engine + c.Hardware + c.Layout() + c.Sample().Workload.Fingerprint + c.Sample().LabelText()
+	})
+	return colour, marker
+}

@@ -1,0 +1,202 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"reprise/internal/hub"
+	"reprise/internal/openai"
+	"reprise/internal/recipe"
+	"reprise/internal/record"
+	"reprise/internal/runner/guard"
+	"reprise/internal/scrape"
+	"reprise/internal/sweep"
+)
+
+// server is a cell's processes. Its context ends, with the reason, when one of them does.
+type server struct {
+	// urls take the load, and metrics are the pages to scrape.
+	urls, metrics []string
+	ctx           context.Context
+	end           context.CancelCauseFunc
+	stops         []func()
+}
+
+// serverEnded is the error of a process that ended by itself.
+type serverEnded struct{ text string }
+
+func (e *serverEnded) Error() string { return e.text }
+
+func (s *server) stop() {
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+	s.end(nil)
+}
+
+// start runs a cell's server, with its logs and files in dir, and waits until it is healthy.
+func (e *Executor) start(ctx context.Context, c *sweep.Cell, dir string) (*server, error) {
+	s := &server{urls: c.URLs}
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	if c.Launch == nil {
+		return s, nil
+	}
+	if err := e.launch(s, c, dir); err != nil {
+		s.stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (e *Executor) newSite(c *sweep.Cell, dir string) (sweep.Site, error) {
+	site := sweep.Site{
+		Unique:   strings.ToLower(rand.Text()[:10]),
+		HubCache: hub.New(e.Env.Getenv, e.Env.Secrets).Cache(),
+	}
+	var err error
+	site.Reprise, err = os.Executable()
+	if err != nil {
+		return site, err
+	}
+	site.Dir, err = filepath.Abs(dir)
+	if err != nil {
+		return site, err
+	}
+	err = reservePorts(&site, c.Port)
+	return site, err
+}
+
+func (e *Executor) launch(s *server, c *sweep.Cell, dir string) error {
+	site, err := e.newSite(c, dir)
+	if err != nil {
+		return err
+	}
+	if err := e.checkSpace(c); err != nil {
+		return err
+	}
+	commands, files := c.Commands(&site)
+	files["server.sh"] = c.Script(site, e.Env.Secrets)
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			return err
+		}
+	}
+	if c.Runtime != recipe.Bare {
+		_ = os.MkdirAll(site.HubCache, 0o777) // or the mount fails, and says so
+	}
+	if site.DiskDir != "" {
+		if err := os.Mkdir(site.DiskDir, 0o777); err != nil {
+			return err
+		}
+		s.stops = append(s.stops, func() { os.RemoveAll(site.DiskDir) })
+	}
+	deadline := time.Now().Add(time.Duration(c.StartTimeout * float64(time.Second)))
+	for i, command := range commands {
+		order := guard.Order{Args: command.Args, Env: command.Env, Cleanup: command.Cleanup}
+		if i == 0 { // the first process is the one that writes to the disk tier
+			order.Remove = site.DiskDir
+		}
+		log, err := newLog(filepath.Join(dir, command.Name+".log"), e.Env.Secrets)
+		if err != nil {
+			return err
+		}
+		process, err := guard.Start(site.Reprise, order, log, e.serversLock)
+		if err != nil {
+			return errors.Join(err, log.Close())
+		}
+		s.watch(command.Name, process, log)
+		if err := awaitHealth(s.ctx, command.URL+command.Health, deadline); err != nil {
+			const message = "the %s was not healthy within start_timeout (%g s); its log ends with:\n%s"
+			return cmp.Or(context.Cause(s.ctx), fmt.Errorf(message, command.Name, c.StartTimeout, log.tail()))
+		}
+		s.urls = []string{command.URL}
+		s.metrics = append(s.metrics, command.URL)
+	}
+	return nil
+}
+
+// watch ends the server when one of its processes ends, and that process when the server is stopped.
+func (s *server) watch(name string, process *guard.Process, log *log) {
+	s.stops = append(s.stops, func() {
+		process.Stop()
+		log.Close()
+	})
+	go func() {
+		<-process.Exited
+		how := cmp.Or(process.Err, errors.New("exit status 0"))
+		s.end(&serverEnded{fmt.Sprintf("the %s ended (%v); its log ends with:\n%s", name, how, log.tail())})
+	}()
+}
+
+// reservePorts finds free ports. A fixed one that is taken is an error, or the cell would measure a stranger.
+func reservePorts(site *sweep.Site, fixed int) error {
+	for _, port := range []*int{&site.Port, &site.HelperPort, &site.HelperHTTPPort} {
+		l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(fixed))
+		if err != nil {
+			return fmt.Errorf("%w; stop what uses the port, or leave out `port`", err)
+		}
+		defer l.Close()
+		*port = l.Addr().(*net.TCPAddr).Port
+		fixed = 0
+	}
+	return nil
+}
+
+func awaitHealth(ctx context.Context, address string, deadline time.Time) error {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	// SGLang's check generates a token, so one may take a while.
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 30 * time.Second}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	for pause := 10 * time.Millisecond; err == nil; pause = min(2*pause, 500*time.Millisecond) {
+		if resp, err := client.Do(req); err == nil {
+			resp.Body.Close()
+			if resp.StatusCode == http.StatusOK {
+				return nil
+			}
+		}
+		err = sleep(ctx, pause)
+	}
+	return err
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// awaitIdle lets what the last cell cancelled drain. It reports false if the server stays busy.
+func (s *server) awaitIdle() bool {
+	var pages []openai.Options
+	for _, address := range s.metrics {
+		u, _ := url.Parse(address) // made by us
+		pages = append(pages, openai.Options{URL: u})
+	}
+	w := scrape.Watcher{Scraper: scrape.New(pages), Timeout: 5 * time.Second}
+	defer w.Close()
+	for range 600 {
+		if v := w.Sample(s.ctx).Values; v[record.RunningCount]+v[record.WaitingCount] == 0 {
+			return s.ctx.Err() == nil
+		}
+		if sleep(s.ctx, 200*time.Millisecond) != nil {
+			break
+		}
+	}
+	return false
+}

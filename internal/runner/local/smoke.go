@@ -1,0 +1,109 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"reprise/internal/openai"
+	"reprise/internal/prompt"
+	"reprise/internal/record"
+	"reprise/internal/replay"
+	"reprise/internal/scrape"
+	"reprise/internal/sweep"
+	"reprise/internal/system"
+)
+
+// Smoke starts each distinct server once, and prints which tier answers a prompt that was pushed out of the GPU
+// pool. The logs are kept if one fails.
+func (e *Executor) Smoke(ctx context.Context, cells []*sweep.Cell) error {
+	if err := errors.Join(sweep.Check(cells), sweep.CheckSecrets(cells)); err != nil {
+		return err
+	}
+	root, err := os.MkdirTemp("", "reprise-smoke-")
+	if err != nil {
+		return err
+	}
+	e.heading = "smoke "
+	failed := false
+	for _, group := range sweep.ByServer(cells) {
+		if ctx.Err() != nil {
+			break
+		}
+		c := group[0]
+		name := fmt.Sprintf("tp%d offload %s", cmp.Or(c.TP, c.GPUs()), c.Offload.Label)
+		if c.Source() == record.Simulated {
+			name += " (simulated)"
+		}
+		e.Env.Say("starting %s", name)
+		outcome := "ok"
+		answer, err := e.smokeServer(ctx, c, filepath.Join(root, c.Name))
+		if err != nil {
+			outcome, answer, failed = "FAILED", err.Error(), true
+		}
+		fmt.Fprintf(e.Env.Stdout, "%-6s %s: %s\n", outcome, name, e.Env.Secrets.Hide(answer))
+	}
+	if failed {
+		e.Env.Say("the servers' logs are in %s", root)
+		return cmp.Or(ctx.Err(), system.ErrInvalid)
+	}
+	if err := os.RemoveAll(root); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (e *Executor) smokeServer(ctx context.Context, c *sweep.Cell, dir string) (string, error) {
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return "", err
+	}
+	s, err := e.start(ctx, c, dir)
+	if err != nil {
+		return "", err
+	}
+	defer s.stop()
+	job, err := e.job(c, s, dir)
+	if err != nil {
+		return "", err
+	}
+	answer, err := e.smokeJob(s.ctx, c, job)
+	return answer, cmp.Or(context.Cause(s.ctx), err)
+}
+
+func (e *Executor) smokeJob(ctx context.Context, c *sweep.Cell, job *replay.Job) (string, error) {
+	options := job.Servers[0]
+	options.FirstTokenTimeout, options.StallTimeout = time.Minute, time.Minute
+	client := openai.NewClient(options)
+	defer client.Close()
+	envelope := prompt.Envelope{Model: job.Model, NaturalStop: job.Settings.NaturalStop, Extra: job.Extra}
+	server, err := client.Preflight(ctx, envelope, false, 0)
+	if err != nil {
+		return "", err
+	}
+	watcher := scrape.Watcher{Scraper: scrape.New(job.Metrics), Timeout: 10 * time.Second}
+	defer watcher.Close()
+	pool := int(watcher.Sample(ctx).Values[record.GPUCapacity])
+	if c.Offload.NoPrefix {
+		pool = 0 // or a cache that is wrongly on would go unseen
+	}
+
+	set := &job.Settings
+	set.Users, set.Shrink, set.TimeScale = 1, 1, 1
+	set.Duration, set.Warmup, set.MaxContext = 0, 0, 0
+	set.Timing, set.Layout = record.TimingRecorded, record.LayoutFlat
+	set.MaxDelay = 0.05 // the gap lets a copy to the tier end
+	job.Corpus = smokeTrace(pool, server.ContextLimit)
+	result, err := e.measure(ctx, job)
+	if err != nil {
+		return "", err
+	}
+	var last record.Request
+	if _, err := record.ReadRequests(job.Out, func(r *record.Request) { last = *r }); err != nil {
+		return "", err
+	}
+	return judgeSmoke(c, result, &last, pool > 0)
+}

@@ -1,0 +1,144 @@
+// Package virtual predicts cells on a virtual clock.
+//
+// A prediction takes milliseconds, so beside the listed cells it searches each server for its cliff and its
+// capacity, and runs the count that settles what each offload arm buys. Every such step is stored as a cell, and
+// so the answer is drawn from all that was run.
+package virtual
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"reprise/internal/capacity"
+	"reprise/internal/record"
+	"reprise/internal/runner"
+	"reprise/internal/summary"
+	"reprise/internal/sweep"
+)
+
+// Executor stores predictions as ordinary runs.
+type Executor struct {
+	Dir     sweep.Dir
+	Predict func(*sweep.Cell) *record.Stored
+}
+
+// errInvalid ends a search, but not the plan.
+var errInvalid = errors.New("a step is invalid")
+
+// Execute uses all cores.
+func (e *Executor) Execute(ctx context.Context, cells []*sweep.Cell) error {
+	listed := slices.DeleteFunc(slices.Clone(cells), (*sweep.Cell).IsSearch)
+	err := each(ctx, listed, func(c *sweep.Cell) error {
+		run := e.Predict(c)
+		return e.store(c, run, summary.Gather(run).Summary())
+	})
+	if err != nil {
+		return err
+	}
+	var servers []*sweep.Cell
+	for _, group := range sweep.ByServer(cells) {
+		// Where each trace plays once, more users need not mean more load.
+		if group[0].Settings.Duration > 0 {
+			servers = append(servers, group[0])
+		}
+	}
+	if err := each(ctx, servers, func(c *sweep.Cell) error { return e.search(ctx, c) }); err != nil {
+		return err
+	}
+	for _, arm := range servers {
+		if err := e.settle(ctx, arm, servers); err != nil && !errors.Is(err, errInvalid) {
+			return err
+		}
+	}
+	searches := slices.DeleteFunc(slices.Clone(cells), func(c *sweep.Cell) bool { return !c.IsSearch() })
+	return each(ctx, searches, func(c *sweep.Cell) error {
+		if err := e.search(ctx, c); err != nil {
+			return err
+		}
+		return e.Dir.Set(c, runner.SearchState(e.Dir, c, errInvalid))
+	})
+}
+
+func each(ctx context.Context, cells []*sweep.Cell, do func(*sweep.Cell) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, c := range cells {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return do(c)
+		})
+	}
+	return group.Wait()
+}
+
+func (e *Executor) store(c *sweep.Cell, run *record.Stored, s *summary.Summary) error {
+	if err := e.Dir.Begin(c); err != nil {
+		return err
+	}
+	if err := run.Write(e.Dir.Of(c)); err != nil {
+		return fmt.Errorf("cannot write the run to %s: %w", e.Dir.Of(c), err)
+	}
+	if err := s.Write(e.Dir.Of(c)); err != nil {
+		return err
+	}
+	return e.Dir.Set(c, runner.StateOf(s))
+}
+
+// step predicts a count that nobody listed. An invalid one is no evidence, and is not kept.
+func (e *Executor) step(ctx context.Context, server *sweep.Cell, users int) (*summary.Summary, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	c := server.With(users)
+	run := e.Predict(c)
+	s := summary.Gather(run).Summary()
+	if !s.IsUsable() {
+		return nil, errInvalid
+	}
+	return s, e.store(c, run, s)
+}
+
+// search looks for the capacity last, since the steps toward the cliff are evidence of the capacity too.
+func (e *Executor) search(ctx context.Context, server *sweep.Cell) error {
+	targets := []capacity.Target{capacity.Cache, capacity.SLO}
+	if server.Offload.NoPrefix {
+		targets = targets[1:]
+	}
+	step := func(users int) (*summary.Summary, error) { return e.step(ctx, server, users) }
+	for _, target := range targets {
+		err := capacity.Search(e.Dir.Evidence(server), target, server.Settings.MaxUsers, step)
+		if err != nil && !errors.Is(err, errInvalid) {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle runs the one count that tells whether an arm helps, where the two searches leave that open.
+func (e *Executor) settle(ctx context.Context, arm *sweep.Cell, servers []*sweep.Cell) error {
+	i := slices.IndexFunc(servers, func(c *sweep.Cell) bool {
+		return c.Offload.IsOff() && c.ServerKey() == arm.ServerKey()
+	})
+	if i < 0 || servers[i] == arm {
+		return nil
+	}
+	without := capacity.Of(e.Dir.Evidence(servers[i]), capacity.SLO)
+	with := capacity.Of(e.Dir.Evidence(arm), capacity.SLO)
+	baselineUsers, armUsers := capacity.Deciding(without, with)
+	var err error
+	switch {
+	case capacity.Compare(without, with) != capacity.Unsettled:
+	case armUsers > 0:
+		_, err = e.step(ctx, arm, armUsers)
+	case baselineUsers > 0:
+		_, err = e.step(ctx, servers[i], baselineUsers)
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+package sweep
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"reprise/internal/capacity"
+	"reprise/internal/record"
+	"reprise/internal/secret"
+	"reprise/internal/summary"
+)
+
+// isOf reports whether a stored state is of this cell's server and settings. Of a server that runs already, the
+// fingerprint covers only the address, so the labels must agree too.
+func (c *Cell) isOf(state record.CellState) bool {
+	return state.Fingerprint == c.Fingerprint && c.hasLabelsOf(state.Cell)
+}
+
+func (c *Cell) hasLabelsOf(old record.Cell) bool {
+	return old.Hardware == c.Hardware && old.Engine == c.Engine && old.EP == c.EP && old.DP == c.DP &&
+		old.Offload == c.Offload
+}
+
+// Adopt brings the stored runs of the cells' servers up to date with the cells: they are judged by their SLO, and
+// described by their deployment. No record is changed.
+func (d Dir) Adopt(cells []*Cell, secrets *secret.Set) error {
+	servers := map[string]*Cell{}
+	for _, c := range cells {
+		servers[c.With(0).Name] = c
+	}
+	for name, state := range d.stored() {
+		server := servers[record.NewCell(state.Cell.Deployment, 0, state.Cell.Repeat).Name]
+		// A job may be about to write the state of a cell that has not ended.
+		if server == nil || state.Status == record.InProgress || state.Status == record.Pending {
+			continue
+		}
+		c := server.With(state.Cell.Users)
+		run, err := record.ReadRun(d.Path(name))
+		if err != nil || c.Name != name || !c.hasLabelsOf(state.Cell) || !c.madeRun(state, run, secrets) {
+			continue
+		}
+		if err := d.Set(c, state); err != nil {
+			return err
+		}
+	}
+	for _, c := range cells {
+		if !c.IsSearch() {
+			continue
+		}
+		old, err := record.ReadCell(d.Of(c))
+		now := d.State(c)
+		if now.Status == record.Done || err == nil && old.Status == record.Done {
+			if err := d.Set(c, now); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// State is a cell's, and pending if it has not run with these settings.
+func (d Dir) State(c *Cell) record.CellState {
+	pending := record.CellState{Cell: c.Cell, Status: record.Pending}
+	state, err := record.ReadCell(d.Of(c))
+	if err != nil || !c.isOf(state) {
+		state = pending
+	}
+	if c.IsSearch() {
+		bracket := capacity.Of(d.Evidence(c), capacity.SLO)
+		if bracket.Next(c.Settings.MaxUsers) == 0 {
+			return record.CellState{Cell: c.Cell, Status: record.Done, Answer: searchAnswer(bracket)}
+		}
+		if state.Status == record.Done {
+			return pending
+		}
+	}
+	if state.Status == record.Done {
+		if _, err := d.Result(c); err != nil {
+			state.Status, state.Error = record.Broken, err.Error()
+		}
+	}
+	return state
+}
+
+func searchAnswer(b capacity.Bracket) string {
+	switch {
+	case b.Missed == 1:
+		return "Even one user misses the SLO, so the capacity is 0. Look at that run's TTFT and speed."
+	case !b.IsClose():
+		return fmt.Sprintf("The limit was never reached: --max-users meet the SLO, so the capacity is %v users.", b)
+	}
+	return fmt.Sprintf("The capacity is %d users: they meet the SLO and %d do not.", b.Met, b.Missed)
+}
+
+// Result is a cell's valid and whole summary, under the cell's SLO.
+func (d Dir) Result(c *Cell) (*summary.Summary, error) {
+	s := &summary.Summary{}
+	err := record.ReadJSON(d.Path(c.Name, record.SummaryFile), s)
+	if err != nil || s.SLO.SLO != c.Settings.SLO() {
+		s, err = summary.Of(d.Of(c), c.Settings.SLO())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !record.IsRun(d.Of(c)) || !s.IsUsable() {
+		return nil, errors.New("its result is not whole and valid")
+	}
+	return s, nil
+}
+
+// Evidence returns the valid results of a cell's server and repeat, at any count of users.
+func (d Dir) Evidence(c *Cell) []*summary.Summary {
+	var runs []*summary.Summary
+	for name, state := range d.stored() {
+		step := c.With(state.Cell.Users)
+		if step.Name != name || step.IsSearch() || state.Status != record.Done || !c.isOf(state) {
+			continue
+		}
+		s, err := d.Result(step)
+		if err == nil {
+			runs = append(runs, s)
+		}
+	}
+	return runs
+}
+
+// Missing returns the cells that are not done.
+func (d Dir) Missing(cells []*Cell) []*Cell {
+	return slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return d.State(c).Status == record.Done })
+}
+
+// WhyAgain says why a cell that is not done has to run again. It is empty for one that has never run.
+func (d Dir) WhyAgain(c *Cell) string {
+	state, err := record.ReadCell(d.Of(c))
+	if err != nil {
+		return ""
+	}
+	if c.IsSearch() && len(d.Evidence(c)) > 0 {
+		bracket := capacity.Of(d.Evidence(c), capacity.SLO)
+		return fmt.Sprintf("its stored runs leave the capacity at %v users, so it needs further steps", bracket)
+	}
+	if !c.isOf(state) {
+		run, err := record.ReadRun(d.Of(c))
+		if err != nil || state.Status == record.InProgress {
+			return "it has no whole run with these settings"
+		}
+		return c.changes(run)
+	}
+	state = d.State(c)
+	why, _, _ := strings.Cut(cmp.Or(state.Error, "it did not end"), "\n")
+	return fmt.Sprintf("it is %s: %s", state.Status, why)
+}
