@@ -268,7 +268,8 @@ func TestCtrlCDuringADownload(t *testing.T) {
 			"plan --model org/model --hardware h200 --tp 1 --users 1 --traces synth", "sweep run --url h:1 --users 1 --traces hf://org/set --out " + l.TempDir(),
 		} {
 			own := *l
-			own.ctx, interrupt = context.WithCancel(l.ctx)
+			ctx, cancel := context.WithCancel(l.ctx)
+			own.ctx, interrupt = ctx, cancel
 			own.reprise(strings.Fields(command)...).exits(130)
 		}
 	})

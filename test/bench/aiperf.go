@@ -87,7 +87,7 @@ func (b *bench) runReprise(m *mock, t trial, traces string) (o outcome, err erro
 	if o.watched, err = watch(m, nil, command...); err != nil {
 		return o, err
 	}
-	s, err := summary.Of(dir)
+	s, err := summary.Of(dir, record.DefaultSLO)
 	if err == nil {
 		o.errorMS = [2]float64{*s.TTFT.P50 - mockTTFT, *s.TTFT.P99 - mockTTFT}
 	}

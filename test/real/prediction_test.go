@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
-	"reprise/internal/report"
+	"reprise/internal/config"
+	"reprise/internal/results"
 )
 
 // It takes ten minutes, so test/prediction.sh runs it and CI does not.
@@ -25,7 +25,7 @@ func TestPredictionsHoldOnRealVLLM(t *testing.T) {
 	reprise(t, 0, "sweep", "run", file, "--out", measured, "--reuse-server")
 	fitted := []string{"tp1_users6_offloadoff", "tp1_users24_offloadoff"}
 	text := reprise(t, 0, "plan", file, "--out", predicted, "--calibrate", filepath.Join(measured, fitted[0]), filepath.Join(measured, fitted[1]))
-	t.Logf("%s%s", text[strings.Index(string(text), "PREDICTED"):], reprise(t, 0, "report", measured, predicted, "--out", t.TempDir()))
+	t.Logf("%s%s", text, reprise(t, 0, "report", measured, predicted, "--out", t.TempDir()))
 
 	cells, _ := filepath.Glob(filepath.Join(measured, "tp1_*"))
 	sum := 0.0
@@ -42,9 +42,9 @@ func TestPredictionsHoldOnRealVLLM(t *testing.T) {
 		t.Errorf("the hit rate of %d cells is %.1f points off on average", len(cells), 100*mean)
 	}
 	steps := func(dir string) (list []int) {
-		results, _ := report.Load([]string{dir})
-		for _, c := range report.New(results, report.Options{}).Configs {
-			list = append(list, slices.Index(append(users, 0), c.Cliff))
+		loaded, _ := results.Load(config.NewSLO{}, dir)
+		for _, c := range results.Conclude(slices.DeleteFunc(loaded, (*results.Result).IsStep), nil).Configurations {
+			list = append(list, slices.Index(append(users, 0), c.Cache.Missed))
 		}
 		return list
 	}
