@@ -12,7 +12,7 @@ import (
 )
 
 // These tests hold the program to what the first release stored and printed. That release wrote every file in
-// testdata/release1 but the two sweep files and the trace.
+// testdata/release1 but the sweep files and the traces.
 
 // released is a copy of those files, in which commands run.
 type released struct {
@@ -166,5 +166,16 @@ func TestReleasedJSONFieldsStay(t *testing.T) {
 	const predicted = "plan/tp1_users2_offloadoff/requests.jsonl"
 	if read(t, r.dir, "new", predicted) != read(t, r.dir, predicted) {
 		t.Error("the same cell is predicted differently")
+	}
+}
+
+// The first release sent the third request of this trace once the side call before it had ended.
+func TestAReleasedSweepRunsAgainOnlyWhereItsLoadWasWrong(t *testing.T) {
+	r := newReleased(t)
+	p := reprise(t, "sweep", "run", "side-call.yaml", "--out", "side-call", "--no-figures")
+	p.Dir = r.dir
+	p.exits(t, 0, "tp1_users1_offloadoff runs again: its traces interleave conversations")
+	if !strings.Contains(p.output.String(), "1 of 2 cells are done already") {
+		t.Error(&p.output)
 	}
 }

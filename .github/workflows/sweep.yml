@@ -10,6 +10,7 @@ on:
       flags: {description: "More flags of reprise sweep, one on each line, like --docker", type: string, default: ""}
       source: {description: "The folder with reprise's source in your repository, such as a submodule", type: string, default: "."}
       timeout: {description: Minutes for one cell, type: number, default: 180}
+      parallel: {description: The most cells that run or wait for a runner at once, type: number, default: 8}
     secrets:
       HF_TOKEN: {required: false}
   workflow_dispatch:
@@ -20,6 +21,7 @@ on:
       flags: {description: "One more flag of reprise sweep, like --docker", type: string, default: ""}
       source: {description: The folder with reprise's source, type: string, default: "."}
       timeout: {description: Minutes for one cell, type: number, default: 180}
+      parallel: {description: The most cells that run or wait for a runner at once, type: number, default: 8}
 
 permissions:
   contents: read
@@ -47,7 +49,7 @@ jobs:
       - name: Build reprise, once for all jobs
         run: CGO_ENABLED=0 go build -C "$SOURCE" -trimpath -o "$RUNNER_TEMP/bin/reprise" .
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
-        with: {name: reprise, path: "${{ runner.temp }}/bin/reprise", retention-days: 7}
+        with: {name: reprise, path: "${{ runner.temp }}/bin/reprise", retention-days: 35}
       - id: cells
         name: List the cells
         run: |
@@ -62,10 +64,12 @@ jobs:
     timeout-minutes: ${{ fromJSON(inputs.timeout) }}
     strategy:
       fail-fast: false
+      # GitHub cancels a job that has waited 24 hours for a runner. One that is held back here is not waiting yet.
+      max-parallel: ${{ fromJSON(inputs.parallel) }}
       matrix: ${{ fromJSON(needs.matrix.outputs.cells) }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with: {persist-credentials: false}
+        with: {persist-credentials: false, submodules: true}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: {name: reprise, path: "${{ runner.temp }}/bin"}
       - id: run

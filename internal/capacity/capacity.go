@@ -37,7 +37,7 @@ func SLO(s *summary.Summary) (Point, bool) {
 // Cache is the target whose bracket ends at the cliff: the hit rate stays near the ideal.
 func Cache(s *summary.Summary) (Point, bool) {
 	point, ok := SLO(s)
-	if !ok || s.Cache.HitRate == nil || s.Cache.IdealHitRate == nil {
+	if !ok || s.Cache.HitRate == nil || s.Cache.IdealHitRate == nil || s.Verdict.Has("contradictory_hits") {
 		return Point{}, false
 	}
 	point.Met = *s.Cache.IdealHitRate-*s.Cache.HitRate <= summary.CliffLoss

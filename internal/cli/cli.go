@@ -23,7 +23,7 @@ const (
 	exitCannotRun   = 1
 	exitBadInput    = 2
 	exitInvalid     = 3
-	exitInterrupted = 130
+	exitInterrupted = system.ExitInterrupted
 )
 
 // app is what each command's Run gets.
@@ -120,7 +120,7 @@ func (a *app) run(args []string) error {
 		if e, ok := errors.AsType[*kong.ParseError](err); ok && e.Context.Selected() != nil {
 			command = e.Context.Selected().FullPath()
 		}
-		return system.BadInputf("%v; see `%s --help`", err, command)
+		return system.BadInputf("%s; see `%s --help`", a.Secrets.Hide(err.Error()), command)
 	}
 	a.flags = config.Given(parsed)
 	return parsed.Run(a)

@@ -39,7 +39,7 @@ func (c *traceReplayCmd) Run(a *app) error {
 	var grammar commands
 	parsed, err := newParser(&grammar, io.Discard, func(int) {}).Parse(args)
 	if err != nil {
-		return system.BadInputf("%v; see `reprise run --help`", err)
+		return system.BadInputf("%s; see `reprise run --help`", a.Secrets.Hide(err.Error()))
 	}
 	run := &grammar.Run
 	// Checking also notes the secrets, before the line is shown.
@@ -58,6 +58,7 @@ func (c *traceReplayCmd) Run(a *app) error {
 	for _, departure := range a.Departures {
 		a.Say("- %s", departure)
 	}
+	defer a.Guard("the CSV files")()
 	err = run.Run(a)
 	// A run that is invalid or interrupted has its files too.
 	if err != nil && !errors.Is(err, system.ErrInvalid) && a.ctx.Err() == nil {

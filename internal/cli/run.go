@@ -48,6 +48,7 @@ func (c *runCmd) Run(a *app) error {
 	given.Unused(a.Env, "only --users auto searches", "max-users")
 	c.Replay.NoteUnused(a.Env, given)
 	c.Report.NoteUnused(a.Env, given)
+	defer a.Guard("the run's records and report")()
 	single := runner.Single{Replay: &c.Replay, URLs: c.URL, Model: c.Model, TP: c.TP, Users: c.Users[0], Out: c.Out}
 	if err := single.Run(a.ctx, a.Env); err != nil {
 		return err

@@ -27,6 +27,7 @@ type simCmd struct {
 
 	Offload        offloadSize   `placeholder:"GiB" help:"Host-memory KV tier for the whole server, or off, or noprefix for no prefix caching."`
 	Disk           config.GiB    `placeholder:"GiB" help:"Disk KV tier for the whole server."`
+	OffloadBackend string        `enum:"native,simple,lmcache" default:"native" help:"What keeps the tiers. lmcache uses 72% of its host memory, and simple keeps a latent cache once for each rank."`
 	OffloadWeights config.GiB    `placeholder:"GiB" help:"Move weights off each GPU, as vLLM's --cpu-offload-gb does: more KV room, slower steps."`
 	HostBandwidth  config.Amount `placeholder:"GB/s" help:"Between each GPU and host memory (default: 50)."`
 
@@ -94,7 +95,7 @@ func (c *simCmd) resolve(a *app) (*spec.Server, error) {
 		a.flags.Origins().Unused(a.Env, "there is no cache with --offload noprefix", "disk")
 	}
 	if c.Offload.gib+c.Disk+c.OffloadWeights == 0 {
-		a.flags.Origins().Unused(a.Env, "nothing is offloaded", "host-bandwidth")
+		a.flags.Origins().Unused(a.Env, "nothing is offloaded", "host-bandwidth", "offload-backend")
 	}
 	model, err := input.Model(a.ctx, a.Env, cmp.Or(c.Model, spec.DefaultModel))
 	if err != nil {
@@ -111,6 +112,7 @@ func (c *simCmd) resolve(a *app) (*spec.Server, error) {
 		GPU:           gpu,
 		TP:            c.TP,
 		HostGiB:       float64(c.Offload.gib),
+		Backend:       c.OffloadBackend,
 		NoPrefix:      c.Offload.noPrefix,
 		DiskGiB:       float64(c.Disk),
 		WeightsGiB:    float64(c.OffloadWeights),

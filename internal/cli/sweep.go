@@ -98,4 +98,7 @@ func (c *taskCmd) Run(a *app) error { return slurm.RunTask(a.ctx, a.Env, c.File)
 // guardCmd runs a server for a sweep.
 type guardCmd struct{}
 
-func (guardCmd) Run(a *app) error { return exit(guard.Main(a.ctx, os.Stdin, a.Stderr)) }
+func (guardCmd) Run(a *app) error {
+	defer a.Guard("the server to stop")()
+	return exit(guard.Main(a.ctx, os.Stdin, a.Stderr))
+}

@@ -35,6 +35,7 @@ func (*statsCmd) Help() string {
 func (c *statsCmd) Run(a *app) error {
 	var p config.Problems
 	p.Within("max-context", c.MaxContext, 0, math.MaxInt32)
+	p.If(!textfile.IsFreeOr(c.HTML, "<!doctype html>"), "html", "%s exists and is no page; name a file like workload.html", c.HTML)
 	if err := p.Err(); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func (c *synthCmd) Run(a *app) error {
 	}
 	p.Within("sessions", c.Sessions, 1, 100_000)
 	p.Within("shared-prefix", c.SharedPrefix, 0, trace.MaxTokens)
-	optional("turns", c.Turns, 1, 10_000_000/max(1, c.Sessions))
+	optional("turns", c.Turns, 1, trace.MaxRequests/max(1, c.Sessions))
 	optional("prompt-tokens", c.PromptTokens, max(1, c.SharedPrefix), trace.MaxTokens)
 	optional("new-tokens", c.NewTokens, 0, trace.MaxTokens)
 	optional("reply-tokens", c.ReplyTokens, 1, trace.MaxTokens)
@@ -65,13 +65,14 @@ func (c *synthCmd) Run(a *app) error {
 		Subagents:    (*float64)(c.Subagents),
 		SharedPrefix: c.SharedPrefix,
 	})
+	write := func(w io.Writer) error { return trace.WriteWeka(textfile.Until(a.ctx, w), corpus) }
 	if c.Out == "" {
-		return trace.WriteWeka(a.Stdout, corpus)
+		return write(a.Stdout)
 	}
 	if info, err := os.Stat(c.Out); err == nil && (info.IsDir() || info.Size() > 0) {
 		return system.BadInputf("--out: %s exists; name a new file, or remove this one", c.Out)
 	}
-	if err := textfile.Write(c.Out, func(w io.Writer) error { return trace.WriteWeka(w, corpus) }); err != nil {
+	if err := textfile.Write(c.Out, write); err != nil {
 		return err
 	}
 	a.Say("wrote %s to %s", format.Plural(c.Sessions, "synthetic trace"), c.Out)

@@ -99,6 +99,7 @@ func TestSyntheticTracesSurviveTheirFile(t *testing.T) {
 func TestRealTextIsSentAsItIsBehindAMarker(t *testing.T) {
 	const first = `{"role":"system","content":"[]You are careful."},{"role":"user","content":"List the \"files\" in 目录."}`
 	const tools = `"tools":[{"type":"function","function":{"name":"ls"}}],`
+	const marked = `"tools":[{"type":"function","function":{"name":"ls","description":"[]"}}],`
 	const later = `,{"role":"assistant","tool_calls":[{"id":"1","type":"function","function":{"name":"ls","arguments":"{\"path\": \".\"}"}}]},{"role":"tool","content":"a.go\nb.go","tool_call_id":"1"}`
 	marker := regexp.MustCompile(`\[[0-9a-f]{16}\]\\n\\n`)
 	inLab(t, func(l *lab) {
@@ -111,7 +112,7 @@ func TestRealTextIsSentAsItIsBehindAMarker(t *testing.T) {
 			stop := l.serve(server)
 			o := l.reprise("run", "--url", serverURL, "--traces", path, "--out", dir).exits(0).load(dir).counts(3, 0, 0, 0)
 			var markers []string
-			for i, want := range []string{`3,` + tools + `"messages":[` + first, `5,` + tools + `"messages":[` + first + later, `4,"messages":[{"role":"user","content":"[]List the \"files\" in 目录."}`} {
+			for i, want := range []string{`3,` + marked + `"messages":[` + first, `5,` + marked + `"messages":[` + first + later, `4,"messages":[{"role":"user","content":"[]List the \"files\" in 目录."}`} {
 				_, body, _ := strings.Cut(string(server.Calls()[i].Body), `"max_tokens":`)
 				l.equal("body", marker.ReplaceAllString(body, "[]"), want+"]}")
 				markers = append(markers, marker.FindString(body))

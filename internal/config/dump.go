@@ -70,7 +70,7 @@ func masked(secrets *secret.Set, name string, words []string) []string {
 			words[i] = header + ": " + secret.Mask
 		case "env":
 			variable, value, _ := strings.Cut(word, "=")
-			words[i] = variable + "=" + secrets.MaskValue(variable, value)
+			words[i] = strings.TrimSuffix(variable+"="+secrets.MaskValue(variable, value), "="+secret.Mask)
 		case "url", "metrics-url", "proxy", "gpu-telemetry":
 			words[i] = secrets.MaskURL(word)
 		case "extra-body":
@@ -102,7 +102,9 @@ func (s *Section) Masked() []string {
 	for _, name := range []string{"args", "env", "extra-body", "header", "metrics-url", "proxy", "sbatch", "url"} {
 		words := wordsOfFlag(flags[name])
 		if name == "env" {
+			// A variable that is wholly a secret can be left unset.
 			words = slices.Collect(maps.Values(s.Environment()))
+			words = slices.DeleteFunc(words, func(value string) bool { return value == secret.Mask })
 		}
 		if strings.Contains(strings.Join(words, " "), secret.Mask) {
 			names = append(names, name)

@@ -81,7 +81,7 @@ func TestADumpHasNoSecret(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := strings.Join(again.Sections[0].Masked(), " "); got != "args env extra-body header proxy sbatch url" {
+	if got := strings.Join(again.Sections[0].Masked(), " "); got != "args extra-body header proxy sbatch url" {
 		t.Errorf("masked are: %s", got)
 	}
 }

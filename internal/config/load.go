@@ -44,7 +44,7 @@ type Section struct {
 }
 
 // sweepDefaults differ from those of a single run. They count as given, so that a stored sweep keeps them.
-var sweepDefaults = map[string]string{"traces": "hf://semianalysisai/cc-traces-weka-062126", "duration": "30m"}
+var sweepDefaults = map[string]string{"duration": "30m"}
 
 // Load reads and checks a sweep, and notes its secrets.
 func Load(env *system.Env, source Source) (*Sweep, error) {
@@ -129,13 +129,19 @@ func (s *Section) complete(env *system.Env) {
 		s.Model = cmp.Or(s.Model, spec.DefaultModel)
 		s.Hardware = cmp.Or(s.Hardware, "h200")
 	}
-	// Stored settings have masks in the place of secrets. The environment may have those of variables.
+	// A variable that has only its name, or a mask in the place of a secret, takes its value from the environment.
 	for i, pair := range s.Env {
-		name, value, _ := strings.Cut(pair, "=")
-		if strings.Contains(value, secret.Mask) && env.Getenv(name) != "" {
-			s.Env[i] = name + "=" + env.Getenv(name)
+		name, value, hasValue := strings.Cut(pair, "=")
+		if !hasValue || strings.Contains(value, secret.Mask) {
+			s.Env[i] = name + "=" + cmp.Or(env.Getenv(name), value, secret.Mask)
 		}
 	}
+}
+
+// SetTraces is for a section that names none. They count as given, so that a stored sweep keeps them.
+func (s *Section) SetTraces(name string) {
+	s.Traces = []string{name}
+	s.Origins["traces"] = "--traces"
 }
 
 // IsRunning reports whether the server runs already, so that reprise starts none.

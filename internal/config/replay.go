@@ -95,8 +95,6 @@ func (r *Replay) Check(p *Problems, secrets *secret.Set) {
 	p.If(err != nil, "extra-body", "%v", err)
 	secrets.MaskJSON([]byte(r.ExtraBody))
 
-	p.If(len(r.Traces) == 0, "traces",
-		"missing; give a trace file, a folder or hf://org/name, or try `--traces synth`, which needs no file")
 	p.Within("max-users", r.MaxUsers, 1, record.MaxUsers)
 	p.Within("shrink", r.Shrink, 1, trace.MaxBlockSize)
 	p.Within("block-size", r.BlockSize, 0, trace.MaxBlockSize)

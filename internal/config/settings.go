@@ -28,7 +28,7 @@ type Server struct {
 	URL          []string `group:"Sweep" name:"url" sep:"none" help:"Sweep the users against this running server, and start none."`
 	Recipe       string   `group:"Sweep" placeholder:"FILE" help:"Start the server by this recipe."`
 	Args         []string `group:"Sweep" sep:"none" placeholder:"WORD" help:"Add a word to the server's command. Repeatable."`
-	Env          []string `group:"Sweep" sep:"none" placeholder:"NAME=VALUE" help:"Add to the server's environment. Repeatable."`
+	Env          []string `group:"Sweep" sep:"none" placeholder:"NAME=VALUE" help:"Add to the server's environment. NAME alone takes the value that it has here. Repeatable."`
 	Image        string   `group:"Sweep" help:"For --docker and --pyxis (default: the recipe's)."`
 	Mounts       []string `group:"Sweep" sep:"none" placeholder:"SOURCE:TARGET" help:"Mount this in the container. Repeatable."`
 	Port         int      `group:"Sweep" placeholder:"N" help:"The server's port (default: a free one)."`

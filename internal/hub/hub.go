@@ -19,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/renameio/v2"
 
+	"reprise/internal/format"
 	"reprise/internal/secret"
 )
 
@@ -36,16 +37,25 @@ type Client struct {
 
 // New reads the Hub's standard variables.
 func New(getenv func(string) string, secrets *secret.Set) *Client {
-	home := cmp.Or(getenv("HF_HOME"), filepath.Join(cmp.Or(getenv("XDG_CACHE_HOME"), filepath.Join(getenv("HOME"), ".cache")), "huggingface"))
+	// The official client expands ~ and variables in its paths.
+	path := func(name string) string {
+		value := getenv(name)
+		if value == "~" || strings.HasPrefix(value, "~/") {
+			value = getenv("HOME") + value[1:]
+		}
+		return os.Expand(value, func(name string) string { return cmp.Or(getenv(name), "$"+name) })
+	}
+	caches := cmp.Or(path("XDG_CACHE_HOME"), filepath.Join(getenv("HOME"), ".cache"))
+	home := cmp.Or(path("HF_HOME"), filepath.Join(caches, "huggingface"))
 	c := &Client{
 		endpoint: strings.TrimSuffix(cmp.Or(getenv("HF_ENDPOINT"), "https://huggingface.co"), "/"),
-		cache:    cmp.Or(getenv("HF_HUB_CACHE"), getenv("HUGGINGFACE_HUB_CACHE"), filepath.Join(home, "hub")),
+		cache:    cmp.Or(path("HF_HUB_CACHE"), path("HUGGINGFACE_HUB_CACHE"), filepath.Join(home, "hub")),
 		token:    cmp.Or(getenv("HF_TOKEN"), getenv("HUGGING_FACE_HUB_TOKEN")),
 		offline:  slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(cmp.Or(getenv("HF_HUB_OFFLINE"), getenv("TRANSFORMERS_OFFLINE")))),
 		secrets:  secrets, Transport: http.DefaultTransport, Progress: func(string, int64, int64) {}, Note: func(string) {},
 	}
 	if c.token == "" {
-		text, _ := os.ReadFile(cmp.Or(getenv("HF_TOKEN_PATH"), filepath.Join(home, "token"))) // most people have none
+		text, _ := os.ReadFile(cmp.Or(path("HF_TOKEN_PATH"), filepath.Join(home, "token"))) // most people have none
 		c.token = string(text)
 	}
 	c.token = strings.TrimSpace(c.token)
@@ -55,6 +65,9 @@ func New(getenv func(string) string, secrets *secret.Set) *Client {
 	}
 	return c
 }
+
+// Token is empty if the user has none.
+func (c *Client) Token() string { return c.token }
 
 // Cache is the folder of the cache.
 func (c *Client) Cache() string { return c.cache }
@@ -125,6 +138,11 @@ func (c *Client) fetchAll(ctx context.Context, r Ref, commit string, files []fil
 		}
 	}
 	if len(missing) > 0 { // a cache that has everything may be read-only
+		size := 0.0
+		for _, f := range missing {
+			size += float64(f.Size)
+		}
+		c.Note(fmt.Sprintf("downloading %s MB of %s into %s", format.Number(size/1e6), r, c.cache))
 		if err := errors.Join(os.MkdirAll(c.in(r), 0o777), os.WriteFile(c.unfinished(r, commit), nil, 0o666)); err != nil {
 			return err
 		}
@@ -141,9 +159,9 @@ func (c *Client) fetchAll(ctx context.Context, r Ref, commit string, files []fil
 	return nil
 }
 
-// Config returns the local path of a model's config.json.
-func (c *Client) Config(ctx context.Context, repo string) (string, error) {
-	r := Ref{Repo: repo, Revision: "main", Path: "config.json", model: true}
+// ModelFile returns the local path of a small file of a model, such as its config.json.
+func (c *Client) ModelFile(ctx context.Context, repo, name string) (string, error) {
+	r := Ref{Repo: repo, Revision: "main", Path: name, model: true}
 	path, _, err := c.orCached(ctx, r, func() (string, error) {
 		resp, err := c.do(ctx, r, http.MethodHead, c.fileURL(r, r.Revision, r.Path), nil)
 		if err != nil {

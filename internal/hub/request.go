@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,11 @@ func (c *Client) unreachable(err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err // its URL may be a signed one
 	}
-	return &networkError{"the Hub cannot be reached (" + c.secrets.Quote(err.Error()) + ")"}
+	text := c.secrets.Quote(err.Error())
+	if errors.As(err, &x509.UnknownAuthorityError{}) {
+		text += "; name the file of your certificate authority in SSL_CERT_FILE"
+	}
+	return &networkError{"the Hub cannot be reached (" + text + ")"}
 }
 
 // signer sends the token to the Hub alone. Large files redirect to another host.

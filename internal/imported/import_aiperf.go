@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"path/filepath"
 	"strings"
@@ -185,7 +186,8 @@ func (im *importer) readAIPerfServer() error {
 	var export struct {
 		Metrics map[string]struct {
 			Series []struct {
-				Stats struct {
+				Labels map[string]string `json:"labels"`
+				Stats  struct {
 					Total float64 `json:"total"`
 				} `json:"stats"`
 			} `json:"series"`
@@ -204,6 +206,23 @@ func (im *importer) readAIPerfServer() error {
 		for _, series := range export.Metrics[name].Series {
 			grew[field] += min(max(0, series.Stats.Total), 1e18)
 		}
+	}
+	// Where it is there, this counter has each token once. The others count a waiting request again and again.
+	bySource := record.Values{}
+	for _, series := range export.Metrics["vllm:prompt_tokens_by_source"].Series {
+		tokens := min(max(0, series.Stats.Total), 1e18)
+		bySource[record.LookedUp] += tokens
+		switch series.Labels["source"] {
+		case "local_cache_hit":
+			bySource[record.PromptGPU] += tokens
+		case "external_kv_transfer":
+			bySource[record.PromptOffload] += tokens
+		}
+	}
+	if len(bySource) > 0 {
+		delete(grew, record.PromptOffload)
+		grew[record.PromptGPU] = 0
+		maps.Copy(grew, bySource)
 	}
 	if len(grew) > 0 {
 		im.Samples = []record.Sample{{T: *im.Run.Window.Open, Mark: record.MarkOpen, Engine: "vllm"}, {T: *im.Run.Window.Close, Mark: record.MarkClose, Engine: "vllm", Increase: grew}}

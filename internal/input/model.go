@@ -1,9 +1,11 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,7 +25,10 @@ func Model(ctx context.Context, env *system.Env, name string) (spec.Model, error
 	var path string
 	if hub.IsRepo(name) {
 		client, done := newHub(env)
-		path, err = client.Config(ctx, name)
+		path, err = client.ModelFile(ctx, name, "config.json")
+		if err == nil {
+			_, _ = client.ModelFile(ctx, name, spec.SideFile) // most checkpoints have none; it lands beside the first
+		}
 		done()
 	}
 	if err != nil {
@@ -57,6 +62,21 @@ func readConfig(name, path string) (spec.Model, error) {
 		return spec.Model{}, fmt.Errorf("--model: %w", err)
 	}
 	model, err := spec.Parse(path, text)
+	if err != nil {
+		return model, err
+	}
 	model.Name = name
-	return model, err
+	side := filepath.Join(filepath.Dir(path), spec.SideFile)
+	text, err = textfile.ReadAll(side, spec.MaxConfigBytes)
+	if err == nil {
+		err = model.ApplySideFile(side, text)
+		return model, err
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return model, fmt.Errorf("--model: %w", err)
+	}
+	if model.Precision == spec.BF16 { // a configuration that was copied without its side file
+		model.Precision = cmp.Or(spec.PrecisionInName(name), spec.BF16)
+	}
+	return model, nil
 }

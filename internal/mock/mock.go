@@ -39,16 +39,18 @@ type Message struct{ Role, Content string }
 // Call is a chat request and the means to answer it.
 type Call struct {
 	// N counts from 0, without the preflight.
-	N        int
-	At       time.Time
-	Request  *http.Request
-	Body     []byte
-	Messages []Message
-	Max      int `json:"max_tokens"`
-	Prompt   int
-	Cached   int
-	W        http.ResponseWriter
-	Sent     int
+	N             int
+	At            time.Time
+	Request       *http.Request
+	Body          []byte
+	Messages      []Message
+	Max           int `json:"max_tokens"`
+	MaxCompletion int `json:"max_completion_tokens"`
+	Tools         json.RawMessage
+	Prompt        int
+	Cached        int
+	W             http.ResponseWriter
+	Sent          int
 }
 
 // Calls returns the requests so far, without the preflight.
@@ -83,7 +85,8 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 		c.Refuse(http.StatusBadRequest, err.Error())
 		return
 	}
-	var tokens []string
+	c.Max = max(c.Max, c.MaxCompletion)
+	tokens := strings.Fields(string(c.Tools)) // first, as some templates have them
 	for _, m := range c.Messages {
 		tokens = append(append(append(tokens, "<start>", m.Role), strings.Fields(m.Content)...), "<end>")
 	}

@@ -3,6 +3,7 @@ package openai
 import (
 	"errors"
 	"io"
+	"net/http"
 	"strings"
 	"syscall"
 
@@ -10,17 +11,19 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"reprise/internal/record"
+	"reprise/internal/secret"
 )
 
 // maxErrorBody is how much of an error reply is read.
 const maxErrorBody = 64 << 10
 
-// overflowWords are how vLLM, SGLang, llama.cpp, TensorRT-LLM and OpenAI say that a prompt is too long.
+// overflowWords are how engines, gateways and hosted APIs say that a prompt is too long.
 var overflowWords = []string{
-	"maximum context length", "maximum model length", "exceeds the maximum allowed length",
-	"max_completion_tokens is too large", "longer than the model's context length",
-	"exceed_context_size_error", "exceeds the available context size", "context size has been exceeded",
-	"should not exceed max_num_tokens", "default_max_tokens", "context_length_exceeded",
+	"context length", "context size", "context window", "context limit", "contextwindowexceeded",
+	"context_length_exceeded", "exceed_context_size_error", "maximum model length", "max_model_len", "max_seq_len",
+	"maximum allowed length", "maximum input length", "maximum number of tokens allowed", "maximum prompt length",
+	"prompt is too long", "input is too long", "max_completion_tokens is too large", "max_tokens is too large",
+	"should not exceed max_num_tokens", "default_max_tokens", "`inputs` tokens + `max_new_tokens`",
 }
 
 // kindOf is KindOverflow if a server's error says so, and else the given kind.
@@ -70,4 +73,15 @@ func transportFailure(err error) (record.Kind, string) {
 		return record.KindConnection, "the server closed the connection without a reply"
 	}
 	return record.KindConnection, err.Error()
+}
+
+// followRedirect is the remedy for one. reprise follows none, which could take the key elsewhere and would be timed.
+const followRedirect = "give the new address as --url; if it is a sign-in page, give its credentials with --header"
+
+func redirectOf(resp *http.Response) string {
+	target, err := resp.Location()
+	if err != nil {
+		return "redirects, and does not say where"
+	}
+	return "redirects to " + secret.URL(target)
 }

@@ -2,11 +2,13 @@ package openai
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,12 +18,14 @@ import (
 	"reprise/internal/prefix"
 	"reprise/internal/prompt"
 	"reprise/internal/record"
+	"reprise/internal/secret"
 )
 
 const (
 	lookupTimeout = 10 * time.Second
 	probeTimeout  = time.Minute
 	probeWords    = 16
+	probeReply    = 2
 )
 
 // SimulatorOwner is what the built-in simulator gives as its models' owner.
@@ -44,7 +48,7 @@ func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns 
 	if err != nil {
 		return record.Server{}, err
 	}
-	server := record.Server{Model: m.ID, Engine: c.opts.Secrets.Quote(m.Owner), ContextLimit: max(0, m.MaxModelLen, m.ContextWindow, m.Meta.Context)}
+	server := record.Server{Model: m.ID, Engine: c.describe(m.Owner), ContextLimit: max(0, m.MaxModelLen, m.ContextWindow, m.Meta.Context)}
 	var version struct {
 		Version string `json:"version"`
 	}
@@ -53,16 +57,15 @@ func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns 
 	} else if m.Owner == "sglang" {
 		_, _ = c.getJSON(ctx, c.root.JoinPath("server_info"), &version)
 	}
-	server.Version = c.opts.Secrets.Quote(version.Version)
+	server.Version = c.describe(version.Version)
 
-	envelope.Model, envelope.ContinuousUsage = m.ID, true
+	envelope.Model = m.ID
 	p := prober{Client: c, envelope: envelope, salt: salt}
-	first, err := p.overhead(ctx, false, 0, probeWords)
-	if refused, ok := errors.AsType[*refusal](err); ok && (refused.Status == http.StatusBadRequest || refused.Status == http.StatusUnprocessableEntity) {
-		p.envelope.ContinuousUsage = false
-		first, err = p.overhead(ctx, false, 0, probeWords)
-	}
-	if server.ContinuousUsage = p.envelope.ContinuousUsage; err != nil || !p.usage {
+	first, err := p.findEnvelope(ctx)
+	server.ContinuousUsage = p.envelope.ContinuousUsage
+	server.CompletionTokens = p.envelope.CompletionTokens
+	server.ProbeMS = p.last.E2E
+	if err != nil || !p.last.Usage {
 		return server, err
 	}
 	const more = 4 * probeWords
@@ -70,6 +73,7 @@ func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns 
 	if err != nil {
 		return server, err
 	}
+	server.ProbeMS = min(server.ProbeMS, p.last.E2E)
 	server.TokensPerWord = new(float64(more+second-first) / more)
 	server.Template.Request = max(0, first-(second-first)*probeWords/more)
 	if turns {
@@ -78,12 +82,29 @@ func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns 
 	return server, err
 }
 
+// describe keeps a server's word about itself, unless that could hold a secret.
+func (c *Client) describe(word string) string {
+	return (*secret.Set)(nil).Quote(c.opts.Secrets.HideDistinct(word))
+}
+
+// DefaultModel is the one that a run asks for unless it is told another.
+func (c *Client) DefaultModel(ctx context.Context) (string, error) {
+	m, err := c.findModel(ctx, "")
+	return m.ID, err
+}
+
 func (c *Client) findModel(ctx context.Context, name string) (model, error) {
 	var list struct {
 		Data []model `json:"data"`
 	}
 	status, err := c.getJSON(ctx, c.api.JoinPath("models"), &list)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case untrusted:
+		const remedy = "if a private authority signed it, name that authority's file in SSL_CERT_FILE"
+		return model{}, fmt.Errorf("the certificate of %s is not trusted (%v); %s", c.Name(), err, remedy)
+	case status/100 == 3:
+		return model{}, fmt.Errorf("the server at %s %v; %s", c.Name(), err, followRedirect)
 	case status == 0:
 		return model{}, fmt.Errorf("cannot reach the server at %s: %s; check --url and that the server is up", c.Name(), c.opts.Secrets.Quote(err.Error()))
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -122,6 +143,9 @@ func (c *Client) getJSON(ctx context.Context, target *url.URL, into any) (int, e
 	if err != nil {
 		return 0, err
 	}
+	if resp.StatusCode/100 == 3 {
+		return resp.StatusCode, errors.New(redirectOf(resp))
+	}
 	if resp.StatusCode != http.StatusOK {
 		return resp.StatusCode, fmt.Errorf("HTTP %d: %s", resp.StatusCode, messageOf(body))
 	}
@@ -132,8 +156,37 @@ type prober struct {
 	*Client
 	envelope prompt.Envelope
 	salt     uint64
-	usage    bool
+	// last is the latest probe that went well.
+	last record.Request
 }
+
+// findEnvelope tries the ways to ask for running counts and to limit a reply, the best first. It returns the
+// overhead of the probe that worked.
+func (p *prober) findEnvelope(ctx context.Context) (int, error) {
+	p.envelope.ContinuousUsage = true
+	for {
+		overhead, err := p.overhead(ctx, false, 0, probeWords)
+		refused, ok := errors.AsType[*refusal](err)
+		isBadRequest := ok && (refused.Status == http.StatusBadRequest || refused.Status == http.StatusUnprocessableEntity)
+		refusesLimit := isBadRequest && limitField.MatchString(refused.Request.Error)
+		ignoresLimit := err == nil && p.last.Output > probeReply
+		switch {
+		case ignoresLimit && !p.envelope.CompletionTokens:
+			p.envelope.CompletionTokens = true
+			_, err := p.overhead(ctx, false, 0, probeWords)
+			p.envelope.CompletionTokens = err == nil && p.last.Output <= probeReply
+			return overhead, nil
+		case refusesLimit && !p.envelope.CompletionTokens:
+			p.envelope.CompletionTokens = true
+		case isBadRequest && p.envelope.ContinuousUsage:
+			p.envelope.ContinuousUsage = false
+		default:
+			return overhead, err
+		}
+	}
+}
+
+var limitField = regexp.MustCompile(`max_(completion_)?tokens`)
 
 // refusal is a test request that failed.
 type refusal struct {
@@ -147,6 +200,8 @@ func (r *refusal) Error() string {
 		what = fmt.Sprintf("HTTP %d", r.Status)
 	}
 	switch text := strings.ToLower(r.Request.Error); {
+	case r.Status/100 == 3:
+		hint = followRedirect
 	case strings.Contains(text, "ignore_eos"):
 		hint = "--natural-stop leaves out ignore_eos"
 	case r.Status == http.StatusNotFound && strings.Contains(text, "model"):
@@ -163,7 +218,7 @@ func (p *prober) overhead(ctx context.Context, system bool, exchanges, words int
 	defer cancel()
 	p.salt = prefix.Mix(p.salt, 0)
 	body := prompt.NewBuilder(p.envelope, record.Template{}).Probe(p.salt, system, exchanges, words)
-	rec := record.Request{PlannedOutput: 2}
+	rec := record.Request{PlannedOutput: probeReply}
 	p.Chat(ctx, &Call{Body: body, Origin: time.Now(), InWindow: func(time.Time) bool { return false }}, &rec)
 	switch {
 	case rec.Status == http.StatusUnauthorized || rec.Status == http.StatusForbidden:
@@ -174,7 +229,7 @@ func (p *prober) overhead(ctx context.Context, system bool, exchanges, words int
 	case rec.Outcome != record.OK:
 		return 0, &refusal{rec, p.Name()}
 	}
-	p.usage = rec.Usage
+	p.last = rec
 	return rec.Input - body.Tokens, nil
 }
 

@@ -51,9 +51,9 @@ type exchange struct {
 	*Client
 	*Call
 	tally
-	rec    *record.Request
-	dog    *watchdog
-	socket atomic.Pointer[arrival.Conn]
+	rec      *record.Request
+	watchdog *watchdog
+	socket   atomic.Pointer[arrival.Conn]
 }
 
 // Chat makes the request and completes its record, in which the planned lengths must be set.
@@ -61,8 +61,8 @@ func (c *Client) Chat(ctx context.Context, call *Call, rec *record.Request) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	start := time.Now() // before the body is measured: making it is part of sending it
-	x := exchange{Client: c, Call: call, tally: newTally(start), rec: rec, dog: newWatchdog(start, &c.opts, cancel)}
-	defer x.dog.stop()
+	x := exchange{Client: c, Call: call, tally: newTally(start), rec: rec, watchdog: newWatchdog(start, &c.opts, cancel)}
+	defer x.watchdog.stop()
 	rec.Start = record.Round(start.Sub(call.Origin).Seconds())
 
 	kind, message := x.run(ctx)
@@ -106,7 +106,10 @@ func (x *exchange) run(ctx context.Context) (record.Kind, string) {
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
 		x.rec.Status = resp.StatusCode
-		x.dog.drain()
+		x.watchdog.drain()
+		if resp.StatusCode/100 == 3 {
+			return record.KindHTTP, "it " + redirectOf(resp)
+		}
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is the error, whatever follows
 		return kindOf(body, record.KindHTTP), cmp.Or(messageOf(body), resp.Status)
 	}
@@ -156,7 +159,7 @@ func (x *exchange) read(stream *events) (record.Kind, string) {
 		case name != "" && name != "message": // a ping, or a gateway's own
 			continue
 		case bytes.HasPrefix(data, []byte("[DONE]")):
-			x.dog.drain()
+			x.watchdog.drain()
 			_, _ = io.CopyN(io.Discard, stream.r, maxErrorBody) // only the connection is at stake now
 			return x.ending(io.EOF)
 		}
@@ -169,7 +172,7 @@ func (x *exchange) read(stream *events) (record.Kind, string) {
 			return kindOf(data, record.KindStreamError), messageOf(data)
 		}
 		if tokens, arrived := x.add(&c, stream.at, x.InWindow); arrived {
-			x.dog.output(stream.at)
+			x.watchdog.output(stream.at)
 			x.lastOutput.Store(int64(stream.at.Sub(x.born)))
 			x.tokens.Add(int64(tokens))
 			// Or a server that ignores the limit could keep a run going for ever.

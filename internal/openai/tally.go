@@ -20,6 +20,8 @@ type tally struct {
 	// running says that each chunk comes with the count so far.
 	running bool
 	chunks  int
+	// burst counts those that came together with the first.
+	burst int
 	// seen counts tokens by the running count, or else one a chunk. So do the two after it.
 	seen, firstChunk, inWindow int
 	firstInWindow              bool
@@ -59,6 +61,9 @@ func (t *tally) add(c *chunk, at time.Time, inWindow func(time.Time) bool) (toke
 	counts := inWindow(at)
 	if t.chunks == 0 {
 		t.first, t.firstChunk, t.firstInWindow = at, tokens, counts
+	}
+	if at.Sub(t.first) < time.Millisecond {
+		t.burst++
 	}
 	if c.text && t.firstText.IsZero() {
 		t.firstText = at
@@ -104,6 +109,9 @@ func (t *tally) fill(r *record.Request, end time.Time, inWindow func(time.Time) 
 	}
 	r.FirstChunk, r.WindowOutput = t.shares(r.Output)
 	r.Hidden = ok && r.Output > hiddenRatio*max(1, t.chunks) && (!t.running || t.chunks == 1)
+	if t.burst > 1 {
+		r.FirstBurst = t.burst
+	}
 	if t.chunks > 1 {
 		decode := t.last.Sub(t.first).Seconds() * 1000
 		r.ChunkGap = new(math.Round(decode/float64(t.chunks-1)*1e3) / 1e3)

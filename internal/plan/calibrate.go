@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"math"
 
 	"reprise/internal/engine"
@@ -63,7 +64,7 @@ func scaled(c engine.Cost, factors [4]float64) engine.Cost {
 
 // Calibrate takes the sizes that the servers reported, and finds the factors with which predicting the
 // measured runs comes closest to them.
-func Calibrate(runs []Measurement) (*Calibration, error) {
+func Calibrate(ctx context.Context, runs []Measurement) (*Calibration, error) {
 	c := &Calibration{KVTokens: map[int]int{}}
 	for i := range runs {
 		if err := c.adopt(&runs[i]); err != nil {
@@ -85,7 +86,11 @@ func Calibrate(runs []Measurement) (*Calibration, error) {
 		for i, cell := range cells {
 			cell.Server = new(*cell.Server)
 			cell.Server.Cost = scaled(cell.Server.Cost, c.Factors)
-			sum += distance(summary.Gather(Predict(cell)).Summary(), runs[i].Summary) / float64(len(cells))
+			predicted, err := Predict(ctx, cell)
+			if err != nil {
+				return math.Inf(1) // it was interrupted, and the search now ends at once
+			}
+			sum += distance(predicted.Summary(), runs[i].Summary) / float64(len(cells))
 		}
 		return sum
 	}
@@ -103,7 +108,7 @@ func Calibrate(runs []Measurement) (*Calibration, error) {
 		best = far
 	}
 	c.Error = math.Sqrt(misfit(best)) // which also leaves the best factors in place
-	return c, nil
+	return c, ctx.Err()
 }
 
 // adopt takes the sizes that a run's server reported. For that run they replace those of the planned server.
@@ -117,13 +122,16 @@ func (c *Calibration) adopt(m *Measurement) error {
 		}
 	}
 	if size := int(gauge(record.BlockSize)); size > 0 {
+		if m.Summary.Audit != nil { // which sees through a wrong label
+			size = m.Summary.Audit.BlockSize
+		}
 		d.BlockSize, c.BlockSize = size, size
 	}
 	c.Template = m.Run.Server.Template.Request
 	c.ContextLimit = m.Run.Server.ContextLimit
 	server, err := m.Deployment.Resolve()
 	if tokens := gauge(record.HostCapacity); err == nil && tokens > 0 && gauge(record.HostBytes) > 0 {
-		c.TierScale = gauge(record.HostBytes) / tokens / server.TierBytes
+		c.TierScale = gauge(record.HostBytes) * spec.UsableShare(d.Backend) / tokens / server.TierBytes
 	}
 	return err
 }

@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -11,6 +13,7 @@ import (
 	"reprise/internal/prefix"
 	"reprise/internal/record"
 	"reprise/internal/schedule"
+	"reprise/internal/summary"
 )
 
 // Case is a workload on a server.
@@ -37,7 +40,10 @@ type predictor struct {
 	flights  []*flight // by start
 	sent     uint64
 	run      record.Run
+	// requests have ended, and wait to go to the builder and to be stored.
 	requests []record.Request
+	builder  *summary.Builder
+	store    func([]record.Request) error
 	sampler
 }
 
@@ -48,32 +54,109 @@ func (c Case) With(users int) Case {
 	return c
 }
 
-// Predict runs a case. The same case always gives the same result.
-func Predict(c Case) *record.Stored {
-	p := &predictor{Case: c, schedule: schedule.New(c.Workload, 1), engine: engine.New(c.Server.Config)}
-	end := p.loop()
-	opens, closes := p.schedule.Window()
-	p.run.Schema, p.run.Source, p.run.State = record.Schema, record.Predicted, record.Complete
-	p.run.Settings, p.run.Workload, p.run.Settings.GPUs = c.Settings, c.Workload.Workload, c.Server.TP
-	p.run.Server = record.Server{Model: c.Server.Model.Name, ContextLimit: c.Server.MaxContext, Template: record.Template{Request: c.Template}}
-	p.run.Elapsed, p.run.Skipped = record.Round(end), p.schedule.Skipped()
-	if opens <= end {
-		p.run.Window = record.Window{Open: new(record.Round(opens)), Close: new(record.Round(min(closes, end)))}
-		if !p.closed {
-			p.sample(end, record.MarkClose)
-		}
-	}
-	return &record.Stored{Run: p.run, Requests: p.requests, Samples: p.samples}
+// Predict runs a case, and returns its figures. The same case always gives the same result.
+func Predict(ctx context.Context, c Case) (*summary.Builder, error) {
+	return newPredictor(c, record.Run{}).predict(ctx)
 }
 
-func (p *predictor) loop() (end float64) {
-	for now := 0.0; ; {
+// Store also writes the run into a directory, with the labels and the cell of some other run.
+func Store(ctx context.Context, c Case, like record.Run, dir string) (*summary.Builder, error) {
+	p := newPredictor(c, like)
+	running := p.run
+	running.State = record.Running
+	files, err := record.Create(dir, &running)
+	if err != nil {
+		return nil, err
+	}
+	p.store = files.WriteRequests
+	builder, err := p.predict(ctx)
+	if err != nil {
+		return nil, errors.Join(err, files.Close(&running))
+	}
+	for _, sample := range p.samples {
+		files.Samples.Add(sample)
+	}
+	return builder, files.Close(&p.run)
+}
+
+func newPredictor(c Case, run record.Run) *predictor {
+	run.Schema, run.Source, run.State = record.Schema, record.Predicted, record.Complete
+	run.Settings, run.Workload = c.Settings, c.Workload.Workload
+	run.Settings.GPUs = c.Server.TP
+	run.Server = record.Server{Model: c.Server.Model.Name, ContextLimit: c.Server.MaxContext}
+	run.Server.Template.Request = c.Template
+	return &predictor{
+		Case:     c,
+		schedule: schedule.New(c.Workload, 1),
+		engine:   engine.New(c.Server.Config),
+		run:      run,
+		store:    func([]record.Request) error { return nil },
+	}
+}
+
+func (p *predictor) predict(ctx context.Context) (*summary.Builder, error) {
+	end, err := p.loop(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.run.Elapsed, p.run.Skipped = record.Round(end), p.schedule.Skipped()
+	p.setWindow(end)
+	if p.run.Window.Open != nil && !p.closed {
+		p.sample(end, record.MarkClose)
+	}
+	if err := p.flush(); err != nil {
+		return nil, err
+	}
+	for i := range p.samples {
+		p.builder.AddSample(&p.samples[i])
+	}
+	return p.builder, nil
+}
+
+// setWindow takes the time at which the run ends, and +Inf while it goes on.
+func (p *predictor) setWindow(end float64) {
+	opens, closes := p.schedule.Window()
+	p.run.Window = record.Window{}
+	if opens <= end {
+		p.run.Window.Open = new(record.Round(opens))
+		p.run.Window.Close = new(record.Round(min(closes, end)))
+	}
+}
+
+// batch is how many records are held before they are passed on, so that a long run takes little memory.
+const batch = 4096
+
+func (p *predictor) flush() error {
+	if p.builder == nil {
+		p.builder = summary.NewBuilder(&p.run)
+	}
+	for i := range p.requests {
+		p.builder.Add(&p.requests[i])
+	}
+	p.run.Records += len(p.requests)
+	err := p.store(p.requests)
+	p.requests = p.requests[:0]
+	return err
+}
+
+func (p *predictor) loop(ctx context.Context) (end float64, err error) {
+	for now, steps := 0.0, 0; ; steps++ {
+		if steps%1024 == 0 && ctx.Err() != nil {
+			return now, ctx.Err()
+		}
+		// The figures need the window, which is known once the priming has ended.
+		if len(p.requests) >= batch && p.schedule.Priming() == 0 {
+			p.setWindow(math.Inf(1))
+			if err := p.flush(); err != nil {
+				return now, err
+			}
+		}
 		opens, closes := p.schedule.Window()
 		p.sampleDue(now, opens, closes)
 		p.arrive(now)
 		p.expire(now, closes+p.Settings.Grace)
 		if p.schedule.Done(now) {
-			return now
+			return now, nil
 		}
 		// The next time at which something comes from outside the engine.
 		next := closes + p.Settings.Grace

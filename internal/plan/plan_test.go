@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -52,7 +53,7 @@ func TestRealTracesFallOffACliffThatOnlyALargeTierMoves(t *testing.T) {
 	type point struct{ hit, output float64 }
 	curve := func(name string, edit func(*spec.Deployment)) (points []point) {
 		for _, users := range []int{8, 24, 64, 256} {
-			s := summary.Gather(Predict(realCell(t, users, edit))).Summary()
+			s := predict(realCell(t, users, edit)).Summary()
 			if !s.Verdict.Valid {
 				t.Fatal(s.Verdict)
 			}
@@ -97,7 +98,7 @@ func TestIntervalsHoldTheMeanOfAllSeeds(t *testing.T) {
 		for seed := range uint64(100) {
 			cell.Settings.Seed = first + seed
 			cell.Workload, _ = schedule.NewWorkload(weka.Corpus, cell.Settings, cell.Server.MaxContext)
-			s := summary.Gather(Predict(cell)).Comparable()
+			s := predict(cell).Comparable()
 			if previous != nil {
 				changes, _ := summary.Compare(previous, s)
 				for _, change := range changes {
@@ -137,8 +138,13 @@ func BenchmarkCell256(b *testing.B) {
 		cell := realCell(b, 256, func(d *spec.Deployment) { d.HostGiB = gib })
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				summary.Gather(Predict(cell)).Summary()
+				predict(cell).Summary()
 			}
 		})
 	}
+}
+
+func predict(c Case) *summary.Builder {
+	builder, _ := Predict(context.Background(), c)
+	return builder
 }

@@ -56,7 +56,7 @@ func (p *predictor) sample(now float64, mark string) {
 		}
 	}
 	if tokens := float64(server.Host.Blocks * server.BlockSize); tokens > 0 && !server.NoPrefix {
-		v[record.HostCapacity], v[record.HostBytes], v[record.HostUsage] = tokens, tokens*server.TierBytes, float64(st.TierTokens[0])/tokens
+		v[record.HostCapacity], v[record.HostBytes], v[record.HostUsage] = tokens, server.HostBytes(), float64(st.TierTokens[0])/tokens
 	}
 	s := record.Sample{T: record.Round(now), Mark: mark, Engine: "predicted", Values: v, Increase: record.Values{}}
 	for _, field := range record.Counters {

@@ -50,7 +50,7 @@ func (p *Planner) calibrate(ctx context.Context, like *Server) (*plan.Calibratio
 		return nil, fmt.Errorf("%s: no run there is whole, valid and measured by reprise", format.List(p.Calibrate...))
 	}
 	p.Env.Say("calibrating on %s", format.Plural(len(runs), "run"))
-	return plan.Calibrate(runs)
+	return plan.Calibrate(ctx, runs)
 }
 
 // tracesOf finds the traces that a run played: those of the plan, or else those that its settings name.

@@ -3,13 +3,14 @@
 package planner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -51,6 +52,9 @@ type Plan struct {
 
 const planFile = "plan.json"
 
+// Beyond longRun seconds, most memory holds latencies, which the collector would by default let take twice their room.
+const longRun = 2 * 3600
+
 // Planner predicts one sweep into one directory.
 type Planner struct {
 	Options
@@ -71,6 +75,9 @@ func (p *Planner) Run(ctx context.Context) (*Plan, error) {
 	if err := p.check(); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(p.Sweep.Picked, func(c *sweep.Cell) bool { return c.Settings.Duration > longRun }) {
+		defer debug.SetGCPercent(debug.SetGCPercent(20))
+	}
 	p.Sweep.Cells = p.Sweep.Picked
 	for _, c := range p.Sweep.Cells {
 		c.Predicted = true
@@ -89,14 +96,10 @@ func (p *Planner) Run(ctx context.Context) (*Plan, error) {
 	return &p.plan, err
 }
 
-func (p *Planner) predict(c *sweep.Cell) *record.Stored {
+func (p *Planner) predict(ctx context.Context, c *sweep.Cell) (*summary.Builder, error) {
 	i := slices.IndexFunc(p.plan.Servers, func(s *Server) bool { return s.cells[0].Key() == c.Key() })
-	stored := plan.Predict(p.plan.Servers[i].modelled.With(c.Users))
-	stored.Run.Cell = &c.Cell
-	stored.Run.Deployment = &c.Deployment
-	stored.Run.Labels = c.Replay.Labels()
-	stored.Run.Version = p.Env.Version
-	return stored
+	like := record.Run{Cell: &c.Cell, Deployment: &c.Deployment, Labels: c.Replay.Labels(), Version: p.Env.Version}
+	return plan.Store(ctx, p.plan.Servers[i].modelled.With(c.Users), like, p.Dir.Of(c))
 }
 
 func (p *Planner) conclude(ctx context.Context) error {
@@ -139,6 +142,7 @@ func (p *Planner) sizeTiers(ctx context.Context, answer *results.Answer) error {
 	}
 	p.plan.Needs = make([]results.Need, len(questions))
 	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, q := range questions {
 		group.Go(func() (err error) {
 			p.plan.Needs[i], err = q.SizeTier()
@@ -163,9 +167,6 @@ func (p *Planner) sizing(ctx context.Context, server *Server, answer *results.An
 		}
 	}
 	q.Predict = func(hostGiB, diskGiB float64) (*summary.Summary, error) {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
 		d := server.plain
 		d.HostGiB, d.DiskGiB = hostGiB, diskGiB
 		resolved, err := p.calibration.Resolve(d)
@@ -174,7 +175,11 @@ func (p *Planner) sizing(ctx context.Context, server *Server, answer *results.An
 		}
 		modelled := server.modelled.With(q.Users)
 		modelled.Server = resolved
-		return summary.Gather(plan.Predict(modelled)).Summary(), nil
+		predicted, err := plan.Predict(ctx, modelled)
+		if err != nil {
+			return nil, err
+		}
+		return predicted.Summary(), nil
 	}
 	return q
 }
@@ -219,9 +224,7 @@ var unmodelled = slices.Concat(config.Names(&config.Connection{}), config.Names(
 func (p *Planner) check() error {
 	var problems config.Problems
 	problems.Within("need-users", p.NeedUsers, 0, record.MaxUsers)
-	head, _ := textfile.ReadAll(p.Suggest, int64(len(suggestedBy)))
-	problems.If(len(head) > 0 && !bytes.HasPrefix(head, []byte(suggestedBy)), "suggest",
-		"%s exists; name a new file", p.Suggest)
+	problems.If(!textfile.IsFreeOr(p.Suggest, suggestedBy), "suggest", "%s exists; name a new file", p.Suggest)
 	for _, c := range p.Sweep.Picked {
 		s := c.Section
 		problems.Origins = s.Origins

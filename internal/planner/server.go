@@ -128,7 +128,7 @@ func (p *Planner) describe(cells []*sweep.Cell, model spec.Model) (*Server, erro
 }
 
 func withOffload(d spec.Deployment, o deploy.Offload) spec.Deployment {
-	d.HostGiB, d.DiskGiB = o.DRAM, o.NVMe
+	d.HostGiB, d.DiskGiB, d.Backend = o.DRAM, o.NVMe, o.Backend
 	d.WeightsGiB, d.NoPrefix = o.Weights, o.NoPrefix
 	return d
 }

@@ -18,7 +18,9 @@ type Envelope struct {
 	Model           string
 	NaturalStop     bool
 	ContinuousUsage bool
-	Extra           map[string]jsontext.Value
+	// CompletionTokens limits a reply by max_completion_tokens, for a server that does not take max_tokens.
+	CompletionTokens bool
+	Extra            map[string]jsontext.Value
 }
 
 // ParseExtra reads fields to add to every body. It refuses those that would change what is measured.
@@ -51,6 +53,9 @@ func (e Envelope) head() []byte {
 		fields[key] = value
 	}
 	text, _ := json.Marshal(fields, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // all values are valid
+	if e.CompletionTokens {
+		return append(text[:len(text)-1], `,"max_completion_tokens":`...)
+	}
 	return append(text[:len(text)-1], `,"max_tokens":`...)
 }
 

@@ -39,13 +39,23 @@ func (k Container) Wrap(p Process, d deploy.Deployment, gpus, shared bool) (wrap
 	}
 	const cacheInside = "/hf-cache"
 	p.Env = merged(map[string]string{"HF_HUB_CACHE": cacheInside}, p.Env)
-	names := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(passed), maps.Keys(p.Env)))))
+	names := slices.AppendSeq(slices.Clone(passed), maps.Keys(p.Env))
+	slices.Sort(names)
+	names = slices.Compact(names)
 	mounts := append([]string{k.HubCache + ":" + cacheInside}, k.Mounts...)
 	if k.Runtime == Pyxis {
-		// The image's own variables win unless they are listed.
-		p.Args = append([]string{"srun", "--overlap", "--ntasks=1", "--export=ALL", "--container-image=" + k.Image, "--container-mounts=" + strings.Join(mounts, ","),
-			"--container-env=" + strings.Join(names, ","), "--no-container-mount-home", "--no-container-entrypoint"}, p.Args...)
-		return p, nil
+		p.Args = append([]string{
+			"srun", "--overlap", "--ntasks=1", "--export=ALL",
+			"--container-image=" + k.Image,
+			"--container-name=" + k.Name, // so that a second process joins the first, and imports nothing
+			"--container-writable",       // engines write their caches into the image
+			"--container-mounts=" + strings.Join(mounts, ","),
+			"--container-env=" + strings.Join(names, ","), // the image's own variables win unless they are listed
+			"--no-container-mount-home", "--no-container-entrypoint",
+		}, p.Args...)
+		// A named container outlives its step. Its full name has the job's id where pyxis keeps them by job.
+		const remove = `enroot remove --force "pyxis_$1" || enroot remove --force "pyxis_${SLURM_JOB_ID}_$1"`
+		return p, []string{"sh", "-c", remove, "sh", k.Name}
 	}
 	name := k.Name + "-" + p.Name
 	args := []string{"docker", "run", "--rm", "--init", "--name", name, "--network", "host", "--ulimit", "memlock=-1"}
@@ -71,4 +81,14 @@ func (k Container) Wrap(p Process, d deploy.Deployment, gpus, shared bool) (wrap
 		p.Args = slices.Concat(args, []string{"--entrypoint", p.Args[0], k.Image}, p.Args[1:])
 	}
 	return p, []string{"docker", "rm", "--force", name}
+}
+
+// Emptier is a command that empties a folder to which the container wrote as root. It is nil if there is no such folder.
+func (k Container) Emptier(dir string) []string {
+	if k.Runtime != Docker || dir == "" {
+		return nil
+	}
+	return []string{
+		"docker", "run", "--rm", "--volume", dir + ":" + dir, "--entrypoint", "find", k.Image, dir, "-mindepth", "1", "-delete",
+	}
 }

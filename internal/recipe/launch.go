@@ -74,9 +74,11 @@ func (r *Recipe) Launch(d deploy.Deployment, precision string, poolGiB float64) 
 	return l, nil
 }
 
-// Masked returns a copy without the secrets among the user's arguments and variables.
+// Masked returns a copy without the secrets among its arguments and variables.
 func (l Launch) Masked(secrets *secret.Set) *Launch {
 	l.OwnArgs = secrets.MaskArgs(l.OwnArgs)
+	l.Args = secrets.MaskArgs(l.Args)
+	l.Helper.Args = secrets.MaskArgs(l.Helper.Args)
 	l.Env = maps.Clone(l.Env)
 	l.OwnEnv = maps.Clone(l.OwnEnv)
 	for _, env := range []map[string]string{l.Env, l.OwnEnv} {

@@ -20,8 +20,8 @@ const (
 // Cell is a run's place in a sweep.
 type Cell struct {
 	// Name is only a label. What the cell is follows from the other fields.
-	Name              string `json:"name"`
-	deploy.Deployment `json:",inline"`
+	Name string `json:"name"`
+	deploy.Deployment
 	// TP, EP and DP repeat those of the deployment's main group.
 	TP int `json:"tp"`
 	EP int `json:"ep,omitzero"`

@@ -42,6 +42,28 @@ func IsRun(dir string) bool {
 	return err == nil && err2 == nil
 }
 
+// HasAllRequests reports whether a run's file has as many lines as the run wrote, without decoding them.
+func HasAllRequests(dir string) bool {
+	run, err := ReadRun(dir)
+	if err != nil {
+		return false
+	}
+	f, err := textfile.Open(filepath.Join(dir, RequestsFile))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	lines := bufio.NewScanner(f)
+	lines.Buffer(nil, maxLineBytes)
+	count := 0
+	for lines.Scan() {
+		if len(bytes.TrimSpace(lines.Bytes())) > 0 {
+			count++
+		}
+	}
+	return run.Records == 0 || count == run.Records
+}
+
 // CheckFree returns an error unless a new run can go into dir.
 func CheckFree(dir string) error {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {

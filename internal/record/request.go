@@ -67,11 +67,13 @@ type Request struct {
 	E2E        float64  `json:"e2e_ms"` // until it finished, failed or was cancelled
 
 	// Usage says that the token counts are the server's.
-	Usage        bool `json:"usage"`
-	Input        int  `json:"input_tokens"`
-	Output       int  `json:"output_tokens"`
-	Chunks       int  `json:"chunks"`
-	FirstChunk   int  `json:"first_chunk_tokens"`
+	Usage      bool `json:"usage"`
+	Input      int  `json:"input_tokens"`
+	Output     int  `json:"output_tokens"`
+	Chunks     int  `json:"chunks"`
+	FirstChunk int  `json:"first_chunk_tokens"`
+	// FirstBurst counts the chunks that came within a millisecond of the first, where there was more than one.
+	FirstBurst   int  `json:"first_burst_chunks,omitzero"`
 	Hidden       bool `json:"hidden_tokens,omitzero"` // too few chunks to time the tokens
 	Cached       *int `json:"cached_tokens"`
 	IdealCached  int  `json:"ideal_cached_tokens"`

@@ -57,9 +57,11 @@ type Run struct {
 	// Skipped counts the requests that plays passed over in the measure phase.
 	Skipped int `json:"skipped"`
 	// Records counts the lines of requests.jsonl, as of the last checkpoint if the run was killed. It may be absent.
-	Records      int      `json:"records,omitzero"`
-	PeakInFlight int      `json:"peak_in_flight"`
-	CPUSeconds   *float64 `json:"client_cpu_s"`
+	Records      int `json:"records,omitzero"`
+	PeakInFlight int `json:"peak_in_flight"`
+	// Paused is the time within the window for which the client stood still.
+	Paused     float64  `json:"client_paused_s,omitzero"`
+	CPUSeconds *float64 `json:"client_cpu_s"`
 }
 
 // ExpectedRecords is how many a reader should make room for. Slices that had to grow would double its memory.
@@ -85,6 +87,17 @@ type Workload struct {
 	IdealHitRate *float64 `json:"ideal_hit_rate"`
 	// OpenLoop says that the recorded arrival times set the load, and not a number of users.
 	OpenLoop bool `json:"open_loop"`
+	// Interleaved says that some request waited for more than the one that it follows, as after a side call.
+	Interleaved bool `json:"interleaved,omitzero"`
+}
+
+// Played stands for a corpus in fingerprints. The first release had each request wait for one other only, so an
+// interleaved corpus is not the load that it was there, and any other is.
+func Played(corpusDigest string, interleaved bool) string {
+	if interleaved {
+		return corpusDigest + " interleaved"
+	}
+	return corpusDigest
 }
 
 // Server is what the preflight learned.
@@ -96,6 +109,10 @@ type Server struct {
 	Template        Template `json:"template_tokens"`
 	TokensPerWord   *float64 `json:"tokens_per_word"`
 	ContinuousUsage bool     `json:"continuous_usage"`
+	// CompletionTokens says that it takes max_completion_tokens, and not max_tokens.
+	CompletionTokens bool `json:"max_completion_tokens,omitzero"`
+	// ProbeMS is how long it took for a whole reply of two tokens to a short prompt.
+	ProbeMS float64 `json:"probe_ms,omitzero"`
 }
 
 // Template is the tokens that a chat template adds.

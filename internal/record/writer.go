@@ -95,8 +95,10 @@ type Writer struct {
 	Dir      string
 	Requests *Queue[Request]
 	Samples  *Queue[Sample]
-	runs     *Queue[Run]
-	files    []*os.File
+	// WriteRequests is for a caller that has no clock to keep, and makes records faster than a queue could write them.
+	WriteRequests func([]Request) error
+	runs          *Queue[Run]
+	files         []*os.File
 }
 
 // Create starts a run directory. Of two runs that race for one, the second fails.
@@ -120,7 +122,10 @@ func Create(dir string, run *Run) (*Writer, error) {
 		}
 		return nil, err
 	}
-	w.Requests, w.Samples, w.runs = NewQueue(Lines[Request](requests)), NewQueue(Lines[Sample](samples)), NewQueue(saveLast)
+	w.WriteRequests = Lines[Request](requests)
+	w.Requests = NewQueue(w.WriteRequests)
+	w.Samples = NewQueue(Lines[Sample](samples))
+	w.runs = NewQueue(saveLast)
 	return w, nil
 }
 

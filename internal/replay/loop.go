@@ -48,6 +48,7 @@ type runner struct {
 	lastFailure  string
 	counted      counted
 	meter
+	pauses
 }
 
 type result struct {
@@ -69,13 +70,17 @@ func (r *runner) loop(ctx context.Context) {
 	defer stop(nil)
 	r.stop, r.results = stop, make(chan *result, 1024)
 	r.origin, r.startCPU = time.Now(), cpuSeconds()
+	r.lastBeat = r.origin
 	r.watch.begin()
+	beats := time.NewTicker(heartbeat)
+	defer beats.Stop()
 	timer, ticker := time.NewTimer(0), time.NewTicker(time.Second)
 	defer timer.Stop()
 	defer ticker.Stop()
 
 	interrupted := ctx.Done()
 	for ticks := 0; ; {
+		r.beat()
 		now := r.now()
 		for !r.stopped {
 			send := r.schedule.Pop(now)
@@ -94,6 +99,7 @@ func (r *runner) loop(ctx context.Context) {
 		case res := <-r.results:
 			r.finish(res)
 		case <-timer.C:
+		case <-beats.C:
 		case <-ticker.C:
 			ticks++
 			r.tick(ticks%checkpointTicks == 0)
@@ -176,12 +182,28 @@ func (r *runner) finish(res *result) {
 	if r.stopped {
 		return
 	}
+	if res.rec.Kind == record.KindOverflow && r.isFutile() {
+		const reason = "a prompt of %d tokens exceeds a context limit that the server does not state (%s); " +
+			"give that limit with --max-context"
+		r.run.Reason = fmt.Sprintf(reason, res.rec.PlannedInput, res.rec.Error)
+		r.halt(record.Aborted, record.KindInterrupted)
+		return
+	}
 	r.schedule.End(res.send, res.at, res.rec.Kind)
 	if res.send.Priming && r.schedule.Priming() == 0 {
 		r.noteWindow()
 		r.watch.moved <- struct{}{} // it happens once, and there is room
 		r.files.Checkpoint(&r.run)
 	}
+}
+
+// isFutile reports whether a run should stop at an overflow. Without a known limit there will be more of them, and
+// the run would be invalid in the end. One that is nearly over, or that allows any share of failures, goes on.
+func (r *runner) isFutile() bool {
+	const fewRequests = 100
+	set := &r.job.Settings
+	isLong := set.Duration > 0 || r.workload.Requests-r.run.Records > fewRequests
+	return r.workload.ContextLimit == 0 && set.MaxErrorRate < 1 && isLong
 }
 
 func (r *runner) noteWindow() {

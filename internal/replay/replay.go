@@ -109,6 +109,7 @@ func (r *runner) prepare(ctx context.Context) error {
 	r.remark(&server)
 
 	envelope.Model, envelope.ContinuousUsage = server.Model, server.ContinuousUsage
+	envelope.CompletionTokens = server.CompletionTokens
 	r.bodies = prompt.NewBuilder(envelope, server.Template)
 	if set.Layout == record.LayoutTurns {
 		r.bodies.UseTurns(r.job.Corpus)
@@ -141,6 +142,7 @@ func (r *runner) preflight(ctx context.Context, envelope prompt.Envelope) (all r
 		case one.Template != all.Template || (one.Engine == openai.SimulatorOwner) != (all.Engine == openai.SimulatorOwner):
 			return all, fmt.Errorf("the servers at %s and %s differ in their chat template or kind; replay against them one at a time", r.clients[0].Name(), client.Name())
 		}
+		all.CompletionTokens = all.CompletionTokens || one.CompletionTokens
 		all.ContinuousUsage = all.ContinuousUsage && one.ContinuousUsage
 		if one.ContextLimit > 0 && (all.ContextLimit == 0 || one.ContextLimit < all.ContextLimit) {
 			all.ContextLimit = one.ContextLimit

@@ -9,9 +9,21 @@ import (
 
 func build(bodies *prompt.Builder, s *schedule.Send) *prompt.Body {
 	if s.Request.Text != nil {
-		return bodies.Real(s.Request, s.Salt, s.Reply)
+		return bodies.Real(s.Request, marksOf(s), s.Reply)
 	}
 	return bodies.Build(s.Trace, s.Request, s.Prompt, s.Reply)
+}
+
+// marksOf gives a session's play a text of its own. Rows without a session keep what they have in common, and
+// only the rest of each is made new if it is played again.
+func marksOf(s *schedule.Send) prompt.Marks {
+	switch {
+	case !s.Trace.Lone || s.Repeats && s.Shared == 0:
+		return prompt.Marks{Opening: s.Salt}
+	case s.Repeats:
+		return prompt.Marks{Opening: s.RunSalt, Own: s.Salt, Shared: s.Shared}
+	}
+	return prompt.Marks{Opening: s.RunSalt}
 }
 
 // counted holds the server's counts for the real-text prompts of each user's current play.

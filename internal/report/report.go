@@ -13,6 +13,7 @@ import (
 	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/results"
+	"reprise/internal/summary"
 	"reprise/internal/system"
 	"reprise/internal/textfile"
 )
@@ -79,14 +80,19 @@ func Write(env *system.Env, dirs []string, out string, settings config.Report, s
 func (r *Report) writeSummaries(judgedAgain bool) error {
 	for _, result := range r.Results {
 		relative, _ := filepath.Rel(r.out, result.Dir)
-		if result.Summary != nil && result.Source != record.Imported && (!judgedAgain || filepath.IsLocal(relative)) {
+		if isSound(result) && result.Source != record.Imported && (!judgedAgain || filepath.IsLocal(relative)) {
 			_ = result.Summary.Write(result.Dir) // runs that belong to somebody else can still be reported on
 		}
 	}
-	if r.Lone != nil && (r.out == r.Lone.Dir || !record.IsRun(r.out)) {
+	if r.Lone != nil && (r.out == r.Lone.Dir && isSound(r.Lone) || !record.IsRun(r.out)) {
 		return r.Lone.Summary.Write(r.out)
 	}
 	return nil
+}
+
+// isSound is false where the stored summary may be all that is left of the true figures.
+func isSound(r *results.Result) bool {
+	return r.Summary != nil && !r.Summary.Verdict.Has(summary.DamagedRecords)
 }
 
 // CheckOut refuses a directory whose summary.csv is not ours. InferenceX writes one too.

@@ -60,8 +60,8 @@ type Comparison struct {
 
 // GatedChange is a change with what the gate says of it.
 type GatedChange struct {
-	summary.Change `json:",inline"`
-	Gate           Verdict `json:"gate,omitzero"`
+	summary.Change
+	Gate Verdict `json:"gate,omitzero"`
 }
 
 func (c *Comparison) fail(format string, args ...any) {

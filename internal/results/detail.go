@@ -15,6 +15,8 @@ const (
 	curvePoints    = 60
 	sessionUsers   = 12
 	sessionBars    = 700
+	// Of a run with more requests, the charts take evenly spaced ones.
+	chartedRequests = 50_000
 )
 
 // Detail is what a run's view shows beyond its summary. It takes the records as they are read.
@@ -32,6 +34,7 @@ type Detail struct {
 	ttft, tpot, e2e, prompts []float32
 	promptSum                float64
 	step, lastScrape         float64
+	every, seen              int
 	bins                     []bin
 	users                    []int
 }
@@ -43,14 +46,10 @@ type bin struct {
 }
 
 func newDetail(run *record.Run) *Detail {
-	room := func() []float32 { return make([]float32, 0, run.ExpectedRecords()) }
 	return &Detail{
 		step:       max(1, math.Ceil(run.Elapsed/timelinePoints)),
+		every:      1 + run.ExpectedRecords()/chartedRequests,
 		lastScrape: -1,
-		ttft:       room(),
-		tpot:       room(),
-		e2e:        room(),
-		prompts:    room(),
 	}
 }
 
@@ -66,7 +65,8 @@ func (d *Detail) bin(at float64) *bin {
 func (d *Detail) Add(r *record.Request) {
 	wait := *cmp.Or(r.TTFT, &r.E2E)
 	d.addBar(r, wait)
-	if r.Outcome == record.Failed {
+	d.seen++
+	if r.Outcome == record.Failed || d.seen%d.every != 0 {
 		return
 	}
 	b := d.bin(r.Start)

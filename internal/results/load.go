@@ -98,7 +98,7 @@ func (r *Result) load(slo config.NewSLO) {
 	}
 	switch verdict := &r.Summary.Verdict; {
 	case r.Status == record.Broken:
-	case verdict.Partial:
+	case verdict.Partial && !verdict.Has(summary.DamagedRecords):
 		r.Status = record.Partial
 	case !verdict.Valid:
 		r.Status, r.Error = record.Unusable, verdict.Findings[0].Message

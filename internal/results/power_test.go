@@ -46,7 +46,8 @@ func TestTheGateSeesSlowdowns(t *testing.T) {
 				for _, cost := range []*float64{&c.Step, &c.Token, &c.Pair, &c.Weights, &c.Experts, &c.Context} {
 					*cost *= factor
 				}
-				return summary.Gather(plan.Predict(plan.Case{Settings: set, Workload: workload, Server: &slower})).Comparable()
+				predicted, _ := plan.Predict(t.Context(), plan.Case{Settings: set, Workload: workload, Server: &slower})
+				return predicted.Comparable()
 			}
 			before := predict(1)
 			for factor, counts := range verdicts {

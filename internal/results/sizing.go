@@ -61,6 +61,7 @@ func (s *Sizing) SizeTier() (Need, error) {
 		o := arm.Offload
 		switch {
 		case o.NoPrefix || o.Weights > 0 || o.NVMe > 0 || o.DRAM > s.MostHostGiB:
+		case o.DRAM > 0 && o.Backend != "native": // its sizes mean something else
 		case arm.Capacity.Met >= s.Users:
 			carrying = append(carrying, o.DRAM)
 		case arm.Capacity.Most() < float64(s.Users):

@@ -12,6 +12,7 @@ import (
 	"reprise/internal/input"
 	"reprise/internal/record"
 	"reprise/internal/replay"
+	"reprise/internal/sweep"
 	"reprise/internal/system"
 	"reprise/internal/textfile"
 )
@@ -30,6 +31,8 @@ type Single struct {
 func (s Single) Run(ctx context.Context, env *system.Env) error {
 	var p config.Problems
 	s.Replay.Check(&p, env.Secrets)
+	p.If(len(s.Replay.Traces) == 0, "traces",
+		"missing; give a trace file, a folder or hf://org/name, or try `--traces synth`, which needs no file")
 	p.URLs("url", env.Secrets, s.URLs...)
 	p.Within("tp", s.TP, 0, 1024)
 	s.Replay.CheckTP(&p, s.TP)
@@ -44,6 +47,9 @@ func (s Single) Run(ctx context.Context, env *system.Env) error {
 	}
 	if err := record.CheckFree(s.Out); err != nil {
 		return system.BadInputf("--out: %v", err)
+	}
+	if err := sweep.Dir(s.Out).CheckFreeForRun(); err != nil {
+		return err
 	}
 	corpora := input.Corpora{Env: env}
 	traces, err := corpora.For(ctx, &job.Settings, s.Replay.Reading)

@@ -38,6 +38,9 @@ func (j *Job) Run(ctx context.Context) error {
 	if record.IsRun(string(j.Dir)) {
 		return system.BadInputf("--out: %s holds a single run; choose another directory", j.Dir)
 	}
+	if err := j.Dir.CheckNotNested(); err != nil {
+		return err
+	}
 	if err := sweep.Fingerprint(ctx, j.Corpora, j.Sweep.Cells); err != nil {
 		return err
 	}
@@ -46,10 +49,11 @@ func (j *Job) Run(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	missing, err := j.prepare()
+	missing, err := j.prepare(ctx)
 	if err != nil {
 		return err
 	}
+	defer j.Env.Guard("the running cell's records and the report")()
 	err = j.Executor.Execute(ctx, missing)
 	if j.Conclude == nil || err != nil && !errors.Is(err, context.Canceled) {
 		return err
@@ -68,7 +72,7 @@ func (j *Job) Run(ctx context.Context) error {
 }
 
 // prepare brings the directory up to date with the sweep, and returns the cells that have to run.
-func (j *Job) prepare() ([]*sweep.Cell, error) {
+func (j *Job) prepare(ctx context.Context) ([]*sweep.Cell, error) {
 	cells := j.Sweep.Picked
 	_, err := os.Stat(j.Dir.JobsFile())
 	if err == nil && j.Sweep.Settings().Executor != "slurm" {
@@ -87,11 +91,14 @@ func (j *Job) prepare() ([]*sweep.Cell, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := j.checkServedModel(ctx); err != nil {
+		return nil, err
+	}
 	missing := j.Dir.Missing(cells)
 	if err := sweep.Check(missing); err != nil {
 		return nil, err
 	}
-	if err := sweep.CheckSecrets(missing); err != nil && !cells[0].Predicted {
+	if err := sweep.CheckSecrets(j.Env, missing); err != nil {
 		return nil, err
 	}
 	if done := len(cells) - len(missing); done > 0 {

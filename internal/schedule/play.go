@@ -31,6 +31,8 @@ type play struct {
 	// A first play begins at step from, after its priming, and only phase of the first gap.
 	from  int
 	phase float64
+	// began is when it did.
+	began float64
 }
 
 func (s *Schedule) newPlay(sc *script, id int, u *user, salt uint64) *play {
@@ -56,6 +58,7 @@ func (s *Schedule) begin(p *play, now float64) {
 		}
 	}
 	p.left -= p.from
+	p.began = now
 	var ready []int
 	for i := p.from; i < len(p.steps); i++ {
 		if p.waits[i] == 0 {
@@ -73,16 +76,21 @@ func (s *Schedule) release(p *play, ready []int, now, share, pause float64) {
 		if st := &p.steps[i]; st.tooLong || p.ended[st.stream] {
 			ready = s.skip(p, i, now, ready)
 		} else {
-			s.queue.push(due{at: now + max(s.gap(p, st, share), pause), play: p, step: i})
+			s.queue.push(due{at: now + max(s.gap(p, st, now, share), pause), play: p, step: i})
 		}
 	}
 }
 
-func (s *Schedule) gap(p *play, st *step, share float64) float64 {
-	if s.arrivals && p.from > 0 { // these gaps count from the trace's start, which the play left out
-		return max(0, st.gap-p.steps[p.from].gap)
+func (s *Schedule) gap(p *play, st *step, now, share float64) float64 {
+	if !s.arrivals {
+		return st.gap * share
 	}
-	return st.gap * share
+	// These gaps count from the trace's start, of which the play may have left out some.
+	passed := now - p.began
+	if p.from > 0 {
+		passed += p.steps[p.from].gap
+	}
+	return max(0, st.gap-passed)
 }
 
 func (s *Schedule) skip(p *play, i int, now float64, ready []int) []int {
@@ -110,17 +118,17 @@ func (p *play) finish(i int, ready []int) []int {
 }
 
 // prompt names the tokens of a step, and counts those that an earlier request had.
-func (s *Schedule) prompt(p *play, i int) (spans []prefix.Span, ideal int) {
+func (s *Schedule) prompt(p *play, i int) (spans []prefix.Span, ideal, shared int) {
 	r := p.steps[i].request
 	salts := trace.Salts{Own: prefix.Mix(p.salt, forBlocks), Shared: s.salt}
-	spans, shared := p.trace.Spans(r, salts)
+	spans, shared = p.trace.Spans(r, salts)
 	if s.settings.SharedPrefix > 0 {
 		spans, shared = s.shareOpening(p, p.steps[i].stream, salts, spans, shared)
 	}
 	ideal = p.history.Add(spans, shared)
 	// There is always some padding, for the request that is too short to send as it is.
 	padding := prefix.Span{Space: prefix.Mix(prefix.Mix(p.salt, forPadding), uint64(i)), Len: r.In - prefix.Len(spans)}
-	return append(spans, padding), ideal
+	return append(spans, padding), ideal, shared
 }
 
 // shareOpening replaces the part of a prompt that is its agent's tools and system prompt with text that all

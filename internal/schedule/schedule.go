@@ -33,8 +33,11 @@ type Send struct {
 	Prompt []prefix.Span
 	Ideal  int
 	Reply  int
-	// Salt is the play's.
-	Salt uint64
+	// Salt is the play's, and RunSalt the run's. The first Shared tokens are text that other plays have too.
+	Salt, RunSalt uint64
+	Shared        int
+	// Repeats says that the trace may be played again in this run.
+	Repeats bool
 
 	play *play
 	step int
@@ -197,7 +200,8 @@ func (s *Schedule) Pop(now float64) *Send {
 		} else if now >= s.open {
 			send.Phase = record.Measure
 		}
-		send.Prompt, send.Ideal = s.prompt(p, d.step)
+		send.RunSalt, send.Repeats = s.salt, s.settings.Duration > 0 && !s.OpenLoop
+		send.Prompt, send.Ideal, send.Shared = s.prompt(p, d.step)
 		s.inFlight++
 		return send
 	}

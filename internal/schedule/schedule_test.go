@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -173,4 +174,62 @@ func TestUsersKeepTheirSequenceAndStayLive(t *testing.T) {
 			t.Fatalf("user 1 played %v, and with more users %v", a, b)
 		}
 	})
+}
+
+// However slow the server, no request overtakes one of its stream, or a subagent, that had ended by its recorded start.
+func TestNoRequestIsSentBeforeOneThatHadEnded(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		stream := func(from float64) (requests []trace.Request) {
+			for range rapid.IntRange(1, 12).Draw(t, "turns") {
+				// Halves of a second give ties, and a step back gives files that are out of order.
+				from = max(0, from+float64(rapid.IntRange(-1, 6).Draw(t, "step"))/2)
+				requests = append(requests, req(from, rapid.SampledFrom([]float64{nan, 0, 0.5, 1, 2, 3.5, 9}).Draw(t, "took"), nan))
+			}
+			return requests
+		}
+		main := stream(0)
+		child := trace.Stream{After: rapid.IntRange(1, len(main)).Draw(t, "after")}
+		child.Requests = stream(main[child.After-1].Start)
+		for _, r := range child.Requests {
+			child.End = max(child.End, r.End())
+		}
+		timing := rapid.SampledFrom([]string{record.TimingRecorded, record.TimingThink, record.TimingNone}).Draw(t, "timing")
+		_, log := drive(t, settings(timing), 0, func(*Send) (float64, record.Kind) {
+			return rapid.SampledFrom([]float64{0.01, 1, 100}).Draw(t, "server"), ""
+		}, session(main, child))
+		if len(log) != len(main)+len(child.Requests) {
+			t.Fatalf("%d requests were sent", len(log))
+		}
+		for _, a := range log {
+			for _, b := range log {
+				hadEnded := a.Request.End() <= b.Request.Start
+				switch {
+				case a.Stream == b.Stream:
+					hadEnded = hadEnded && a.Turn < b.Turn
+				case a.Stream == 0:
+					hadEnded = hadEnded && a.Turn < child.After && b.Turn == 0
+				default:
+					hadEnded = child.End <= b.Request.Start && b.Turn >= child.After && (b.Turn == 0 || slices.IsSortedFunc(main, byStart))
+				}
+				if hadEnded && b.start < a.end {
+					t.Fatalf("turn %d of stream %d went at %g, before turn %d of stream %d ended at %g", b.Turn, b.Stream, b.start, a.Turn, a.Stream, a.end)
+				}
+			}
+		}
+	})
+}
+
+func byStart(a, b trace.Request) int { return cmp.Compare(a.Start, b.Start) }
+
+func TestATurnWaitsForTheReplyThatItExtendsAndNotOnlyForASideCall(t *testing.T) {
+	sideCall := session([]trace.Request{req(0, 3, nan), req(0.2, 0.5, nan), req(3.5, 1, nan)})
+	s, log := drive(t, settings(record.TimingRecorded), 0, func(s *Send) (float64, record.Kind) { return []float64{20, 0.1, 1}[s.Turn], "" }, sideCall)
+	if log[1].start != 0.2 || log[2].start != 20.5 || !s.Interleaved {
+		t.Errorf("the side call went at %g, and the next turn at %g", log[1].start, log[2].start)
+	}
+	// A plain conversation is the load that it always was, also where its times are rounded.
+	plain := session([]trace.Request{req(0, 3.4, nan), req(3, 2, nan), req(9, nan, 4), req(12, 1, nan)})
+	if IsInterleaved(&trace.Corpus{Traces: []*trace.Trace{plain}}, settings(record.TimingRecorded)) {
+		t.Error("its fingerprint would change")
+	}
 }

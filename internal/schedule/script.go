@@ -1,17 +1,11 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
-	"sort"
 
 	"reprise/internal/record"
 	"reprise/internal/trace"
 )
-
-// overlapSlack is how long before its predecessor's end a request may start and still count as following it.
-// Recorded times are rounded to the second.
-const overlapSlack = 1.0
 
 // script is a trace as a graph. Steps are in listed order, and a step waits only for earlier ones.
 type script struct {
@@ -21,6 +15,8 @@ type script struct {
 	starts []int
 	fits   int
 	origin float64 // the earliest recorded start
+	// interleaved says that some step would go at another time if it waited for its parent alone.
+	interleaved bool
 }
 
 type step struct {
@@ -32,10 +28,12 @@ type step struct {
 	tooLong      bool
 }
 
-// child is a subagent that no parent request has waited for yet.
+// child is a subagent whose end the main stream may still have to wait for.
 type child struct {
 	end   float64
 	sinks []int
+	// waiters are the main turns that wait for it themselves.
+	waiters []int
 }
 
 func newScript(t *trace.Trace, s *record.Settings, limit int) *script {
@@ -47,76 +45,95 @@ func newScript(t *trace.Trace, s *record.Settings, limit int) *script {
 		}
 	}
 	main := newLane(t.Streams[0].Requests)
-	var running []child
+	var children []*child
 	for turn, next := 0, 1; turn <= len(main.requests); turn++ {
 		for ; next < len(t.Streams) && t.Streams[next].After == turn; next++ {
-			running = append(running, sc.addChild(next, main, s, limit))
+			children = append(children, sc.addChild(next, main, s, limit))
 		}
 		if turn == len(main.requests) {
 			break
 		}
 		r := &main.requests[turn]
-		waits, from := sc.waitFor(main.before(turn))
-		running = slices.DeleteFunc(running, func(c child) bool {
-			if r.Start < c.end {
-				return false
-			}
-			if waits = append(waits, c.sinks...); len(c.sinks) > 0 && c.end > from.End() {
-				from = instant(c.end)
-			}
-			return true
-		})
-		main.steps = append(main.steps, len(sc.steps))
+		ended := main.endedBy(r.Start)
+		parent := main.parentOf(r.Start, ended)
+		w := main.waitFor(parent, ended, sc.origin)
+		children = slices.DeleteFunc(children, func(c *child) bool { return c.join(&w, main, parent) })
 		if r.Fits(limit) {
 			sc.starts = append(sc.starts, len(sc.steps))
 		}
-		sc.add(step{request: r, turn: turn, tooLong: !r.Fits(limit)}, waits, from, s)
+		main.steps = append(main.steps, len(sc.steps))
+		main.parents = append(main.parents, parent)
+		sc.add(step{request: r, turn: turn, tooLong: !r.Fits(limit)}, w, s)
 	}
 	return sc
 }
 
-func (sc *script) addChild(stream int, main *lane, s *record.Settings, limit int) child {
+// join has the main stream's next turn wait for the child, if that had ended by its start. The first to do so may
+// be a side call, so others do too until one has ended. It reports whether that has happened.
+func (c *child) join(w *wait, main *lane, parent int) (done bool) {
+	turn := len(main.steps)
+	start := main.requests[turn].Start
+	if start < c.end {
+		return false
+	}
+	isFirst := len(c.waiters) == 0
+	hasEnded := func(waiter int) bool { return main.requests[waiter].End() <= start }
+	if len(c.sinks) == 0 || slices.ContainsFunc(c.waiters, hasEnded) {
+		return true
+	}
+	if slices.ContainsFunc(c.waiters, func(waiter int) bool { return main.descends(parent, waiter) }) {
+		return false
+	}
+	c.waiters = append(c.waiters, turn)
+	w.steps = append(w.steps, c.sinks...)
+	w.last = later(w.last, c.end)
+	w.beyondPlain = w.beyondPlain || !isFirst
+	if isFirst {
+		w.plainLast = later(w.plainLast, c.end)
+	}
+	return false
+}
+
+func (sc *script) addChild(stream int, main *lane, s *record.Settings, limit int) *child {
 	own := newLane(sc.trace.Streams[stream].Requests)
 	for turn := range own.requests {
-		before := own.before(turn)
-		if before < 0 && len(main.steps) > 0 {
-			before = main.steps[len(main.steps)-1]
-		}
-		waits, from := sc.waitFor(before)
 		r := &own.requests[turn]
+		ended := own.endedBy(r.Start)
+		parent := own.parentOf(r.Start, ended)
+		w := own.waitFor(parent, ended, sc.origin)
+		if parent < 0 { // it follows the main request that is listed before the subagent
+			w = main.waitFor(len(main.steps)-1, main.endedBy(r.Start), sc.origin)
+		}
 		own.steps = append(own.steps, len(sc.steps))
-		sc.add(step{request: r, stream: stream, turn: turn, tooLong: !r.Fits(limit)}, waits, from, s)
+		own.parents = append(own.parents, parent)
+		sc.add(step{request: r, stream: stream, turn: turn, tooLong: !r.Fits(limit)}, w, s)
 	}
 	sinks := slices.DeleteFunc(own.steps, func(i int) bool { return len(sc.steps[i].next) > 0 })
-	return child{sc.trace.Streams[stream].End, sinks}
+	return &child{end: sc.trace.Streams[stream].End, sinks: sinks}
 }
 
-// waitFor returns a step as the only one to wait for, or for -1 the start of the play.
-func (sc *script) waitFor(i int) ([]int, *trace.Request) {
-	if i < 0 {
-		return nil, instant(sc.origin)
+func (sc *script) add(st step, w wait, s *record.Settings) {
+	gapAfter := func(from *trace.Request) float64 {
+		return min(max(gap(st.request, from, s.Timing), 0), s.MaxDelay) * s.TimeScale
 	}
-	return []int{i}, sc.steps[i].request
-}
-
-func (sc *script) add(st step, waits []int, from *trace.Request, s *record.Settings) {
 	if s.Timing == record.TimingArrivals {
-		waits, st.gap = nil, (st.request.Start-sc.origin)*s.TimeScale
-	} else if len(waits) > 0 || st.request.Start > sc.origin {
-		st.gap = min(max(gap(st.request, from, s.Timing), 0), s.MaxDelay) * s.TimeScale
+		st.gap = (st.request.Start - sc.origin) * s.TimeScale
+		if !sc.trace.Linked {
+			w.steps = nil
+		}
+	} else if len(w.steps) > 0 || st.request.Start > sc.origin {
+		st.gap = gapAfter(w.last)
+		sc.interleaved = sc.interleaved || w.beyondPlain || st.gap != gapAfter(w.plainLast)
 	}
-	for _, i := range waits {
+	for _, i := range w.steps {
 		sc.steps[i].next = append(sc.steps[i].next, len(sc.steps))
 	}
-	st.waits = len(waits)
+	st.waits = len(w.steps)
 	sc.steps = append(sc.steps, st)
 	if !st.tooLong {
 		sc.fits++
 	}
 }
-
-// instant stands for something other than a request that a gap counts from.
-func instant(at float64) *trace.Request { return &trace.Request{Start: at} }
 
 func gap(r, from *trace.Request, timing string) float64 {
 	switch {
@@ -126,39 +143,6 @@ func gap(r, from *trace.Request, timing string) float64 {
 		return r.ThinkTime
 	}
 	return r.GapAfter(from)
-}
-
-// lane is a stream whose steps are being added.
-type lane struct {
-	requests []trace.Request
-	steps    []int
-	byEnd    []int // turns, made when first needed
-}
-
-func newLane(requests []trace.Request) *lane { return &lane{requests: requests} }
-
-// before is the step of the same stream that a turn waits for, or -1.
-func (l *lane) before(turn int) int {
-	if turn == 0 {
-		return -1
-	}
-	start := l.requests[turn].Start
-	if start >= l.requests[turn-1].End()-overlapSlack {
-		return l.steps[turn-1]
-	}
-	if l.byEnd == nil {
-		for i := range l.requests {
-			l.byEnd = append(l.byEnd, i)
-		}
-		slices.SortStableFunc(l.byEnd, func(a, b int) int { return cmp.Compare(l.requests[a].End(), l.requests[b].End()) })
-	}
-	ended := sort.Search(len(l.byEnd), func(i int) bool { return l.requests[l.byEnd[i]].End() > start })
-	for _, earlier := range slices.Backward(l.byEnd[:ended]) {
-		if earlier < turn {
-			return l.steps[earlier]
-		}
-	}
-	return -1
 }
 
 // width is the most requests that a play has in flight, if each takes equally long.

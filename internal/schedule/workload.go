@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"reprise/internal/record"
 	"reprise/internal/trace"
@@ -30,6 +31,7 @@ func NewWorkload(c *trace.Corpus, settings record.Settings, limit int) (*Workloa
 		if sc.fits > 0 {
 			w.playable = append(w.playable, sc)
 		}
+		w.Interleaved = w.Interleaved || sc.interleaved
 		w.Requests += len(sc.steps)
 		w.OverLimit += len(sc.steps) - sc.fits
 		w.OpenLoop = w.OpenLoop && t.Anchored
@@ -45,9 +47,14 @@ func NewWorkload(c *trace.Corpus, settings record.Settings, limit int) (*Workloa
 		return nil, fmt.Errorf("no request fits the context limit of %d tokens, as the shortest needs %d; raise the limit (--max-context, or the server's) or use --shrink", limit, shortest)
 	}
 	w.Corpus = c.Digest()
-	w.Fingerprint = settings.Fingerprint(w.Corpus, w.OverLimit)
+	w.Fingerprint = settings.Fingerprint(record.Played(w.Corpus, w.Interleaved), w.OverLimit)
 	w.IdealHitRate = c.Sum(limit).IdealHitRate
 	return w, nil
+}
+
+// IsInterleaved is what the workload of a corpus would say of that, whatever its context limit.
+func IsInterleaved(c *trace.Corpus, settings record.Settings) bool {
+	return slices.ContainsFunc(c.Traces, func(t *trace.Trace) bool { return newScript(t, &settings, 0).interleaved })
 }
 
 // With returns the workload for other users. The scripts are shared, as nothing changes them.

@@ -58,7 +58,8 @@ func (c *counters) read(page Page) reading {
 	// Every row is followed, in use or not, so that one which takes over later does not start from 0.
 	for row, src := range sources {
 		values, increase := c.follow(row, &src, page, &r)
-		if len(values) > 0 && r.values[src.field] == nil {
+		isRuledOut := len(page[src.unless])+len(page[src.unless+"_total"]) > 0
+		if len(values) > 0 && r.values[src.field] == nil && !isRuledOut {
 			r.values[src.field], r.increase[src.field] = values, increase
 			if engine, _, _ := strings.Cut(src.name, "_"); engine != "process" {
 				r.engine = cmp.Or(r.engine, engine)

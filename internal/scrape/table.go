@@ -16,7 +16,16 @@ type source struct {
 	repeated bool
 	// shared says the same of each data-parallel engine.
 	shared bool
+	// unless names a metric whose presence rules the row out. Hits must count the same tokens as the lookups that
+	// they are divided by, and an engine's older counters count a waiting request again and again.
+	unless string
 }
+
+// The counters that give both hits and lookups, and so rule out the others.
+const (
+	vllmBySource    = "vllm_prompt_tokens_by_source"
+	sglangEffective = "sglang_prefill_effective_tokens"
+)
 
 func only(labelAndValues ...string) []string { return labelAndValues }
 
@@ -45,15 +54,15 @@ var sources = []source{
 	{field: record.Finished, name: "vllm_request_success"},
 	{field: record.Prefills, name: "vllm_request_prefill_kv_computed_tokens_count"},
 	{field: record.PrefillTokens, name: "vllm_request_prefill_kv_computed_tokens_sum"},
-	{field: record.LookedUp, name: "vllm_prompt_tokens_by_source"},
+	{field: record.LookedUp, name: vllmBySource},
 	{field: record.LookedUp, name: "vllm_prefix_cache_queries"},
 	{field: record.LookedUp, name: "vllm_gpu_prefix_cache_queries"},
-	{field: record.PromptComputed, name: "vllm_prompt_tokens_by_source", only: only("source", "local_compute")},
-	{field: record.PromptGPU, name: "vllm_prompt_tokens_by_source", only: only("source", "local_cache_hit")},
-	{field: record.PromptGPU, name: "vllm_prefix_cache_hits"},
-	{field: record.PromptGPU, name: "vllm_gpu_prefix_cache_hits"},
-	{field: record.PromptOffload, name: "vllm_prompt_tokens_by_source", only: only("source", "external_kv_transfer")},
-	{field: record.PromptOffload, name: "vllm_external_prefix_cache_hits"},
+	{field: record.PromptComputed, name: vllmBySource, only: only("source", "local_compute")},
+	{field: record.PromptGPU, name: vllmBySource, only: only("source", "local_cache_hit")},
+	{field: record.PromptGPU, name: "vllm_prefix_cache_hits", unless: vllmBySource},
+	{field: record.PromptGPU, name: "vllm_gpu_prefix_cache_hits", unless: vllmBySource},
+	{field: record.PromptOffload, name: vllmBySource, only: only("source", "external_kv_transfer")},
+	{field: record.PromptOffload, name: "vllm_external_prefix_cache_hits", unless: vllmBySource},
 	{field: record.PromptHost, name: "vllm_prompt_tokens_cached_by_source", only: only("source", "host")},
 	{field: record.PromptDisk, name: "vllm_prompt_tokens_cached_by_source", only: only("source", "disk")},
 	{field: record.StoreBytes, name: "vllm_kv_offload_store_bytes"},
@@ -82,17 +91,17 @@ var sources = []source{
 	{field: record.Generated, name: "sglang_realtime_tokens", only: only("mode", "decode"), repeated: true},
 	{field: record.Generated, name: "sglang_generation_tokens"},
 	{field: record.Finished, name: "sglang_num_requests"},
-	{field: record.LookedUp, name: "sglang_prefill_effective_tokens", repeated: true},
+	{field: record.LookedUp, name: sglangEffective, repeated: true},
 	{field: record.LookedUp, name: "sglang_prompt_tokens"},
-	{field: record.PromptComputed, name: "sglang_prefill_effective_tokens", only: only("mode", "input"), repeated: true},
-	{field: record.PromptGPU, name: "sglang_prefill_effective_tokens", only: only("mode", "device_hit"), repeated: true},
-	{field: record.PromptGPU, name: "sglang_cached_tokens", only: only("cache_source", "device", "total")},
-	{field: record.PromptOffload, name: "sglang_prefill_effective_tokens", only: only("mode", "host_hit", "storage_hit"), repeated: true},
-	{field: record.PromptOffload, name: "sglang_cached_tokens", only: only("cache_source", "host", "storage")},
-	{field: record.PromptHost, name: "sglang_prefill_effective_tokens", only: only("mode", "host_hit"), repeated: true},
-	{field: record.PromptHost, name: "sglang_cached_tokens", only: only("cache_source", "host")},
-	{field: record.PromptDisk, name: "sglang_prefill_effective_tokens", only: only("mode", "storage_hit"), repeated: true},
-	{field: record.PromptDisk, name: "sglang_cached_tokens", only: only("cache_source", "storage")},
+	{field: record.PromptComputed, name: sglangEffective, only: only("mode", "input"), repeated: true},
+	{field: record.PromptGPU, name: sglangEffective, only: only("mode", "device_hit"), repeated: true},
+	{field: record.PromptGPU, name: "sglang_cached_tokens", only: only("cache_source", "device", "total"), unless: sglangEffective},
+	{field: record.PromptOffload, name: sglangEffective, only: only("mode", "host_hit", "storage_hit"), repeated: true},
+	{field: record.PromptOffload, name: "sglang_cached_tokens", only: only("cache_source", "host", "storage"), unless: sglangEffective},
+	{field: record.PromptHost, name: sglangEffective, only: only("mode", "host_hit"), repeated: true},
+	{field: record.PromptHost, name: "sglang_cached_tokens", only: only("cache_source", "host"), unless: sglangEffective},
+	{field: record.PromptDisk, name: sglangEffective, only: only("mode", "storage_hit"), repeated: true},
+	{field: record.PromptDisk, name: "sglang_cached_tokens", only: only("cache_source", "storage"), unless: sglangEffective},
 	{field: record.StoreBytes, name: "sglang_hicache_backup_bytes"},
 	{field: record.LoadBytes, name: "sglang_load_back_bytes"},
 
@@ -104,7 +113,7 @@ var sources = []source{
 	{field: record.PromptDisk, name: "lmcache_mp_lookup_hit_l2_tokens"},
 	{field: record.HostUsedBytes, name: "lmcache_local_cache_usage"},
 	{field: record.DiskUsedBytes, name: "lmcache_local_storage_usage"},
-	{field: record.PromptOffload, name: "lmcache_num_hit_tokens", repeated: true},
+	{field: record.PromptOffload, name: "lmcache_num_hit_tokens", repeated: true, unless: vllmBySource},
 
 	// llama.cpp, whose prompt count leaves out what was cached.
 	{field: record.RunningCount, name: "llamacpp_requests_processing"},

@@ -66,7 +66,7 @@ func (s *Set) MaskValue(name, value string) string {
 var assignment = regexp.MustCompile(`\b(\w+)=([^,\s]+)`)
 
 // MaskArgs masks the words of a command line: --api-key KEY, --api-key=KEY and --export=ALL,HF_TOKEN=KEY.
-// A secret that the set knows is masked in any value.
+// A distinct secret that the set knows is masked in any value.
 func (s *Set) MaskArgs(args []string) []string {
 	var masked []string
 	flag := ""
@@ -81,11 +81,15 @@ func (s *Set) MaskArgs(args []string) []string {
 			}
 			prefix, arg = name+"=", value
 		}
+		if at := strings.IndexAny(arg, ":="); flag == "--header" && at >= 0 {
+			arg = arg[:at+1] + Mask
+		}
 		arg = assignment.ReplaceAllStringFunc(s.MaskValue(flag, arg), func(pair string) string {
 			name, value, _ := strings.Cut(pair, "=")
 			return name + "=" + s.MaskValue(name, value)
 		})
-		masked = append(masked, prefix+s.Hide(arg))
+		flag = ""
+		masked = append(masked, prefix+s.HideDistinct(arg))
 	}
 	return masked
 }

@@ -69,6 +69,18 @@ func (s *Set) AddURL(u *url.URL) {
 // Hide masks every secret in text.
 func (s *Set) Hide(text string) string { return s.Replace(text, func(string) string { return Mask }) }
 
+// HideDistinct is Hide for reprise's own words, which only by mistake hold a secret. It leaves alone those that
+// could be an ordinary word there, such as the key "vllm" that many give to a server which wants none.
+func (s *Set) HideDistinct(text string) string {
+	const longestWord = 9
+	return s.Replace(text, func(value string) string {
+		if len(value) <= longestWord && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLower(r) }) {
+			return value
+		}
+		return Mask
+	})
+}
+
 // Replace puts something else in the place of each secret.
 func (s *Set) Replace(text string, with func(secret string) string) string {
 	if s == nil {

@@ -114,5 +114,5 @@ func (s *server) offloadMetrics(p *page, st *state) {
 	}
 	tokens := int64(s.Host.Blocks * s.BlockSize)
 	p.family("vllm:kv_offload_config_info", "gauge", "The host tier.")
-	p.series("vllm:kv_offload_config_info", fmt.Sprintf(`,cpu_kv_cache_size_tokens="%d",cpu_kv_cache_size_bytes="%.0f"`, tokens, size(tokens)), 1)
+	p.series("vllm:kv_offload_config_info", fmt.Sprintf(`,cpu_kv_cache_size_tokens="%d",cpu_kv_cache_size_bytes="%.0f"`, tokens, s.HostBytes()), 1)
 }

@@ -57,22 +57,8 @@ func (b *Builder) addReuse(r *record.Request) {
 	if r.RealText {
 		template = b.run.Server.Template.Request // the end of the earlier prompt's is not in this one
 	}
+	b.templateTokens += int64(template)
 	b.reuses = append(b.reuses, reuse{int32(min(r.IdealCached, r.Input)), int32(min(cachedOf(r), r.Input)), int32(template), int8(bucket)})
-}
-
-// blockSize is the server's own, or else the largest that divides all its counts.
-func (b *Builder) blockSize(server *Server) int {
-	if size := server.Mean(record.BlockSize); size != nil && *size >= 1 {
-		return int(*size)
-	}
-	size := int32(0)
-	for _, r := range b.reuses {
-		for n := r.cached; n > 0; {
-			size, n = n, size%n
-		}
-	}
-	// With few counts a multiple would pass, and hide real losses.
-	return int(max(1, min(size&-size, 256)))
 }
 
 func (b *Builder) audit(s *Summary) *Audit {

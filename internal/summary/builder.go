@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -18,23 +17,28 @@ type Builder struct {
 
 	requests        Requests
 	ttft, tpot, e2e samples
-	firstText, lag  []float64
-	users           []*user
-	userIndex       map[int]int32
-	slots           [slots][columns]float64
-	reuses          []reuse
-	scrapes         scrapes
+	// lag has the times of the requests that were sent late, and onTime counts the others. firstText has the times
+	// that differ from their request's TTFT. Both would otherwise take memory for every request.
+	lag, firstText []float64
+	onTime         int
+	users          []*user
+	userIndex      map[int]int32
+	slots          [slots][columns]float64
+	reuses         []reuse
+	scrapes        scrapes
 	evidence
+	integrity
+	templateTokens int64
+	// contradiction says why the server's counters give no hit rate.
+	contradiction string
 }
 
 // user holds one user's sums. Every figure with an interval is a ratio of such sums.
 type user struct {
 	id   int
 	sums [columns]float64
-	busy []span
+	busy busyTime
 }
-
-type span struct{ from, to float64 }
 
 // Columns of a user's sums.
 const (
@@ -66,7 +70,7 @@ func NewBuilder(run *record.Run) *Builder {
 	b.requests.Kinds, b.servers = map[record.Kind]int{}, map[int]*server{}
 	n := run.ExpectedRecords()
 	b.ttft, b.tpot, b.e2e = make(samples, 0, n), make(samples, 0, n), make(samples, 0, n)
-	b.firstText, b.lag, b.reuses = make([]float64, 0, n), make([]float64, 0, n), make([]reuse, 0, n)
+	b.reuses = make([]reuse, 0, n)
 	// A user who spent the whole window thinking is a user too.
 	if !run.Workload.OpenLoop && run.Settings.Duration > 0 {
 		for id := range min(run.Settings.Users, record.MaxUsers) {
@@ -98,12 +102,13 @@ func (b *Builder) inWindow(at float64) bool {
 func (b *Builder) Add(r *record.Request) {
 	b.lastEnd = max(b.lastEnd, r.End())
 	b.evidence.add(r, b)
+	b.addIntegrity(r)
 	if r.Phase != record.Measure && (r.End() < b.open || r.Start > b.close) {
 		return
 	}
 	u, i := b.user(r.User)
 	during := span{max(r.Start, b.open), min(r.End(), b.close)}
-	u.busy = append(u.busy, during)
+	u.busy.add(during)
 	b.addLoad(r, during, u)
 	var sums [columns]float64
 	b.addThroughput(r, &sums)
@@ -153,7 +158,7 @@ func (b *Builder) tooSlow(r *record.Request) bool {
 	if r.Outcome == record.Cancelled && r.TTFT != nil && (r.E2E-*r.TTFT)*speed > 1000*float64(r.PlannedOutput) {
 		return true // it has used up the time for its whole reply
 	}
-	return b.slowStart(r) || or(r.TPOT, 0)*speed > 1000
+	return b.slowStart(r) || b.slowestTPOT(r)*speed > 1000
 }
 
 func (b *Builder) addOutcome(r *record.Request, sums *[columns]float64) {
@@ -194,20 +199,24 @@ func (b *Builder) addOutcome(r *record.Request, sums *[columns]float64) {
 }
 
 func (b *Builder) addLatency(r *record.Request, user int32) {
-	if !b.imported() {
-		b.lag = append(b.lag, record.Millis(r.Start-r.Due))
+	if lag := record.Millis(r.Start - r.Due); lag > 0 {
+		b.lag = append(b.lag, lag)
+	} else if !b.imported() {
+		b.onTime++
 	}
 	if r.Outcome == record.Failed {
 		return
 	}
 	slot := b.slot(r.Start)
 	// Leaving out the cancelled would remove the slowest, just when the server is overloaded.
-	b.ttft = append(b.ttft, sample{or(r.TTFT, r.E2E), user, r.TTFT == nil, slot})
-	b.e2e = append(b.e2e, sample{r.E2E, user, r.Outcome == record.Cancelled, slot})
-	if r.TPOT != nil {
+	wait := or(r.TTFT, r.E2E)
+	isText := r.FirstText != nil && *r.FirstText == wait
+	b.ttft = append(b.ttft, sample{value: wait, user: user, cut: r.TTFT == nil, slot: slot, isText: isText})
+	b.e2e = append(b.e2e, sample{value: r.E2E, user: user, cut: r.Outcome == record.Cancelled, slot: slot})
+	if b.tpotOf(r) != nil {
 		b.tpot = append(b.tpot, sample{value: *r.TPOT, user: user, slot: slot})
 	}
-	if r.FirstText != nil {
+	if r.FirstText != nil && !isText {
 		b.firstText = append(b.firstText, *r.FirstText)
 	}
 }
@@ -221,7 +230,7 @@ func (b *Builder) Summary() *Summary {
 	s := &Summary{
 		Schema: record.Schema, Source: run.Source, Model: run.Server.Model, Labels: run.Labels,
 		Window: record.Round(max(0, b.close-b.open)), Requests: b.requests,
-		TTFT: b.ttft.describe(), FirstText: describeInPlace(b.firstText), TPOT: b.tpot.describe(), E2E: b.e2e.describe(),
+		TTFT: b.ttft.describe(), FirstText: b.describeFirstText(), TPOT: b.tpot.describe(), E2E: b.e2e.describe(),
 		Interactivity: map[string]*float64{},
 	}
 	s.Requests.Skipped = run.Skipped
@@ -249,7 +258,13 @@ func (b *Builder) Summary() *Summary {
 	s.SLO = SLO{SLO: set.SLO(), GoodShare: ratio(total[good], total[judged])}
 	s.SLO.Met = s.Requests.OK > 0 && *s.SLO.GoodShare >= set.SLOShare
 
-	lag := describeInPlace(b.lag)
+	slices.Sort(b.lag)
+	lag := describe(b.onTime+len(b.lag), func(i int) float64 {
+		if i < b.onTime {
+			return 0
+		}
+		return b.lag[i-b.onTime]
+	})
 	s.Client.SendLag.P50, s.Client.SendLag.P99, s.Client.SendLag.Max = lag.P50, lag.P99, lag.Max
 	if s.Client.PeakInFlight = run.PeakInFlight; run.CPUSeconds != nil {
 		s.Client.CPUShare = ratio(*run.CPUSeconds, run.Elapsed)
@@ -260,6 +275,16 @@ func (b *Builder) Summary() *Summary {
 	s.Audit = b.audit(s)
 	s.Verdict = b.judge(s)
 	return s
+}
+
+func (b *Builder) describeFirstText() Distribution {
+	times := append(make([]float64, 0, len(b.ttft)), b.firstText...)
+	for _, first := range b.ttft {
+		if first.isText {
+			times = append(times, first.value)
+		}
+	}
+	return describeInPlace(times)
 }
 
 func (b *Builder) rates(total *[columns]float64, seconds float64) Rates {
@@ -285,12 +310,7 @@ func (b *Builder) describeWorkload(s *Summary) {
 	}
 	busy := 0.0
 	for _, u := range b.users {
-		slices.SortFunc(u.busy, func(a, b span) int { return cmp.Compare(a.from, b.from) })
-		reach := 0.0
-		for _, v := range u.busy {
-			busy += max(0, v.to-max(v.from, reach))
-			reach = max(reach, v.to)
-		}
+		busy = u.busy.addTo(busy)
 	}
 	s.Users, s.Workload.ActiveShare = &set.Users, ratio(busy, float64(set.Users)*s.Window)
 }

@@ -31,11 +31,7 @@ func (b *Builder) judgeServer(v *Verdict, s *Summary) {
 	if behind := or(s.Server.Grew(record.SimBehind), 0); behind > s.Window/100 {
 		v.Add(Warning, "simulator_behind", "The simulator fell %.1f s behind its own clock, so latencies are too high. Give it a core of its own.", behind)
 	}
-	// Engines book a request at different moments, so those in flight at the window's ends are let off.
-	edges := 0.0
-	if b.run.Settings.Duration > 0 || v.Partial {
-		edges = or(ratio(b.run.PeakInFlight, s.Requests.OK), 1)
-	}
+	edges := b.edgeShare(s)
 	for _, count := range []struct {
 		field record.Field
 		ours  *float64
@@ -60,7 +56,7 @@ func (b *Builder) judgeServer(v *Verdict, s *Summary) {
 
 // diagnose says in plain words what limits the server.
 func (b *Builder) diagnose(v *Verdict, s *Summary) {
-	if s.Audit == nil || !v.Valid {
+	if s.Audit == nil || !v.Valid || v.Has(contradictoryHits) {
 		return
 	}
 	before := len(v.Findings)

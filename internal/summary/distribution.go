@@ -39,6 +39,8 @@ type sample struct {
 	// cut says that the request was cancelled before the value was reached.
 	cut  bool
 	slot int8
+	// isText says of a TTFT that the first output was text.
+	isText bool
 }
 
 type samples []sample

@@ -121,20 +121,8 @@ func (b *Builder) describeServer(s *Summary) {
 	for _, field := range record.Counters {
 		c.Increase[field] = c.increase.Get(field)
 	}
-	s.Server = &c.Server
-	for field, rate := range map[record.Field]**float64{record.PromptGPU: &s.Cache.GPUHitRate, record.PromptOffload: &s.Cache.OffloadHitRate} {
-		if hits := c.Increase[field]; hits != nil {
-			*rate = ratio(*hits, c.increase[record.LookedUp])
-		}
-	}
-	if s.Cache.HitRate == nil && s.Cache.GPUHitRate != nil {
-		s.Cache.HitRate = new(*s.Cache.GPUHitRate + or(s.Cache.OffloadHitRate, 0))
-		for _, rates := range []*Rates{&s.Throughput.Rates, s.PerGPU} {
-			if rates != nil && rates.Input != nil {
-				rates.UncachedInput = new(*rates.Input * max(0, 1-*s.Cache.HitRate))
-			}
-		}
-	}
+	s.Server = new(c.Server) // a copy, or the summary would keep all the builder's samples in memory
+	b.takeCountedHits(s)
 	// Readings may miss the window's ends, but not much of it.
 	if c.powered > 0 && c.powered >= min(0.9*s.Window, s.Window-2) {
 		power := c.joules / c.powered

@@ -99,9 +99,9 @@ type Throughput struct {
 
 // SLO holds the targets and how the run did.
 type SLO struct {
-	record.SLO `json:",inline"`
-	GoodShare  *float64 `json:"good_share"`
-	Met        bool     `json:"met"`
+	record.SLO
+	GoodShare *float64 `json:"good_share"`
+	Met       bool     `json:"met"`
 }
 
 // Cache has shares of all prompt tokens.

@@ -50,12 +50,14 @@ func percent[A, B int | int64 | float64](part A, whole B) float64 {
 }
 
 func (b *Builder) judge(s *Summary) Verdict {
-	v := Verdict{Valid: true, Partial: b.run.State != record.Complete || b.torn}
+	v := Verdict{Valid: true, Partial: b.run.State != record.Complete || b.torn || b.isDamaged()}
+	b.judgeIntegrity(&v, s)
 	b.judgeEnding(&v, s)
 	b.judgeFailures(&v, s)
 	departures := strings.Join(b.run.Departures, " ")
 	if b.imported() {
 		b.judgeLoad(&v, s)
+		b.judgeHits(&v, s)
 		v.Add(Warning, "imported", "%s measured this, so its prompts and counts are unchecked and its figures not comparable with reprise's. %s", b.run.Version, departures)
 		return v
 	} else if departures != "" {
@@ -64,6 +66,7 @@ func (b *Builder) judge(s *Summary) Verdict {
 	b.judgeCounts(&v, s)
 	b.judgeLoad(&v, s)
 	b.judgeServer(&v, s)
+	b.judgeHits(&v, s)
 	b.judgeCell(&v, s)
 	b.diagnose(&v, s)
 	return v
@@ -75,7 +78,7 @@ func (b *Builder) judgeEnding(v *Verdict, s *Summary) {
 		v.Add(Invalid, "aborted", "The run stopped early: %s. See the server's log, then run again.", b.run.Reason)
 	case b.run.State == record.Interrupted:
 		v.Add(Warning, "partial", "The run was interrupted after %.1f s of its window. Run it to the end before quoting it.", s.Window)
-	case v.Partial:
+	case v.Partial && !b.isDamaged():
 		v.Add(Warning, "partial", "The run was killed or is still going; %.1f s of its window are here. Requests in flight left no record, so throughput is too low and the slowest are missing. Run it to the end before quoting it.", s.Window)
 	}
 	if s.Requests.OK == 0 {

@@ -35,8 +35,11 @@ type Cell struct {
 	poolGiB float64
 	// poolInTier is the GiB that the pool's content takes in an offload tier.
 	poolInTier float64
+	// tierCopies is how many times the tier holds a cache that it could hold once.
+	tierCopies float64
 	// corpus is the digest of the traces.
-	corpus string
+	corpus      string
+	interleaved bool
 }
 
 // IsSearch reports whether the cell is a capacity search, whose steps are cells of their own.
@@ -47,6 +50,14 @@ func (c Cell) With(users int) *Cell {
 	c.Cell = record.NewCell(c.Deployment, users, c.Repeat)
 	c.Settings.Users = users
 	return &c
+}
+
+// Backend names what keeps the offload tier. SGLang's own is HiCache.
+func (c *Cell) Backend() string {
+	if c.Engine == "sglang" && c.Offload.Backend == "native" {
+		return "hicache"
+	}
+	return c.Offload.Backend
 }
 
 // Source is what the cell's result will have.
@@ -149,11 +160,7 @@ func recipeOf(s *config.Section) (*recipe.Recipe, error) {
 // SetCheckpoint labels the cell with the precision of the model's weights. The setting precision stands in only
 // where neither the model's configuration nor its name says what that is.
 func (c *Cell) SetCheckpoint(model spec.Model) {
-	precision := model.Precision
-	if precision == "" || precision == spec.BF16 { // some checkpoints keep their quantisation out of config.json
-		precision = cmp.Or(spec.PrecisionOf(model.Name), precision)
-	}
-	c.Precision = cmp.Or(string(precision), c.Precision)
+	c.Precision = cmp.Or(string(model.Precision), string(spec.PrecisionOf(model.Name)), c.Precision)
 }
 
 func (c *Cell) sizePool(model spec.Model) {
@@ -162,7 +169,10 @@ func (c *Cell) sizePool(model spec.Model) {
 	gpu, err := spec.FindGPU(c.Hardware)
 	if err == nil && model.Layers > 0 && c.Main().DP <= 1 && c.Engine != "llamacpp" {
 		// A model that seems not to fit is left to the server, which knows better.
-		server, err := spec.Deployment{Model: model, GPU: gpu, TP: tp}.Resolve()
+		server, err := spec.Deployment{Model: model, GPU: gpu, TP: tp, Backend: c.Backend()}.Resolve()
+		if err == nil && model.KVRank > 0 {
+			c.tierCopies = server.TierBytes / server.GPUBytes
+		}
 		if err == nil {
 			c.poolGiB = server.PoolGiB
 			copies = float64(tp) * server.GPUBytes / server.TierBytes

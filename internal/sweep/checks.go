@@ -8,6 +8,8 @@ import (
 	"reprise/internal/config"
 	"reprise/internal/engine/spec"
 	"reprise/internal/recipe"
+	"reprise/internal/secret"
+	"reprise/internal/system"
 )
 
 // The engines' flags that set what a cell states too.
@@ -54,10 +56,18 @@ func Check(cells []*Cell) error {
 }
 
 // CheckSecrets refuses cells that come from stored settings, and need a secret that was not stored.
-func CheckSecrets(cells []*Cell) error {
+func CheckSecrets(env *system.Env, cells []*Cell) error {
 	var p config.Problems
 	for _, server := range ByServer(cells) {
 		c := server[0]
+		if c.Predicted {
+			continue
+		}
+		for name, value := range c.Section.Environment() {
+			if value == secret.Mask && c.Launch != nil {
+				env.SayOnce("warning: %s is not set here, so the server starts without it", name)
+			}
+		}
 		for _, name := range c.Section.Masked() {
 			remedy := "give the setting again as a flag"
 			switch name {
@@ -106,7 +116,7 @@ func (c *Cell) warnings(servers [][]*Cell) []string {
 	warn(c.isBelowPool(),
 		"tp%d: offload %s: below the GPU pool of about %.0f GiB. A host tier holds copies of what the GPU has, "+
 			"so one smaller than that pool adds almost nothing; try %.0f or more.",
-		c.TP, strings.Join(small, ", "), c.poolInTier, 2*c.poolInTier)
+		c.TP, strings.Join(small, ", "), c.poolInTier, 2*c.poolInTier/spec.UsableShare(o.Backend))
 	warn(o.DRAM > 0 && c.poolGiB == 0 && !c.hasArg(poolFlags),
 		"The GPU pool of %s is not known before it runs. A host tier below the GPU pool adds almost nothing, and a "+
 			"connector can change the pool's size; `kv_cache` pins it, and each run records what it got.", c.Model)
@@ -117,6 +127,12 @@ func (c *Cell) warnings(servers [][]*Cell) []string {
 	warn(c.Launch.Needs != "",
 		"The %s arms need %s. Run the other arms on the same versions, with one `image` for all, "+
 			"or the versions are compared too.", o.Backend, c.Launch.Needs)
+	warn(o.Backend == "lmcache",
+		"LMCache evicts from 80%% full, by a fifth, so it uses only 64 to 80%% of `dram`. "+
+			"Give it about 1.4 times the size of a native tier to compare the two.")
+	warn(o.DRAM > 0 && c.tierCopies > 1,
+		"tp%d: offload %s keeps this model's latent cache once for each rank, so it holds 1/%.0f of the tokens "+
+			"that vLLM's native tier of that size holds on NVIDIA GPUs.", c.TP, o.Label, c.tierCopies)
 	warn(asked != "" && asked != c.Precision, PrecisionNote, asked, c.Precision)
 	return warnings
 }
@@ -126,5 +142,5 @@ const PrecisionNote = "Precision %s sets only the type of the KV cache. The weig
 
 func (c *Cell) isBelowPool() bool {
 	o := c.Offload
-	return c.Launch != nil && o.DRAM > 0 && max(o.DRAM, o.NVMe) <= c.poolInTier && !c.hasArg(poolFlags)
+	return c.Launch != nil && o.DRAM > 0 && max(o.DRAM*spec.UsableShare(o.Backend), o.NVMe) <= c.poolInTier && !c.hasArg(poolFlags)
 }

@@ -20,6 +20,8 @@ type Site struct {
 type Command struct {
 	recipe.Process
 	Cleanup []string
+	// EmptyDisk removes what it wrote to the disk tier, if this user may not.
+	EmptyDisk []string
 }
 
 // Commands returns what starts the cell's server, and the files that it needs. It sets the site's DiskDir.
@@ -45,7 +47,7 @@ func (c *Cell) Commands(site *Site) (commands []Command, files map[string]string
 	}
 	for _, p := range processes {
 		wrapped, cleanup := container.Wrap(p, c.Deployment, c.Launch.GPUs, len(processes) > 1)
-		commands = append(commands, Command{wrapped, cleanup})
+		commands = append(commands, Command{wrapped, cleanup, container.Emptier(site.DiskDir)})
 	}
 	return commands, files
 }

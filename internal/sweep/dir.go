@@ -51,6 +51,27 @@ func (d Dir) Locked() bool {
 	return err == nil && !free
 }
 
+// CheckNotNested refuses a directory inside that of a sweep which is at work, and may move or report on it.
+func (d Dir) CheckNotNested() error {
+	path, _ := filepath.Abs(string(d))
+	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
+		_, err := os.Stat(Dir(parent).JobsFile())
+		if Dir(parent).holdsSweep() && (Dir(parent).Locked() || err == nil) {
+			return system.BadInputf("--out: a sweep is writing to %s; choose a directory outside it", parent)
+		}
+	}
+	return nil
+}
+
+// CheckFreeForRun refuses a directory that belongs to a sweep.
+func (d Dir) CheckFreeForRun() error {
+	_, err := os.Stat(d.Path(record.CellFile))
+	if d.holdsSweep() || err == nil {
+		return system.BadInputf("--out: %s belongs to a sweep; choose another directory", d)
+	}
+	return d.CheckNotNested()
+}
+
 func (d Dir) holdsSweep() bool {
 	_, err := os.Stat(d.Path(record.SweepFile))
 	return d != "" && err == nil

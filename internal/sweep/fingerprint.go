@@ -16,6 +16,7 @@ import (
 	"reprise/internal/input"
 	"reprise/internal/recipe"
 	"reprise/internal/record"
+	"reprise/internal/schedule"
 	"reprise/internal/secret"
 	"reprise/internal/system"
 )
@@ -23,8 +24,7 @@ import (
 // Fingerprint reads the cells' traces, so that broken ones stop a sweep before any server starts, and gives each
 // cell its fingerprint.
 func Fingerprint(ctx context.Context, corpora *input.Corpora, cells []*Cell) error {
-	digests := map[*input.Traces]string{}
-	for _, c := range cells {
+	for i, c := range cells {
 		traces, err := corpora.For(ctx, &c.Settings, c.Replay.Reading)
 		if err != nil {
 			return err
@@ -33,10 +33,11 @@ func Fingerprint(ctx context.Context, corpora *input.Corpora, cells []*Cell) err
 			return system.BadInputf("these traces replay at their recorded arrival times, " +
 				"so every count of users would be the same run; set `timing: none` to sweep users")
 		}
-		if digests[traces] == "" {
-			digests[traces] = traces.Digest()
+		if i > 0 && c.Section == cells[i-1].Section {
+			c.corpus, c.interleaved = cells[i-1].corpus, cells[i-1].interleaved
+		} else {
+			c.corpus, c.interleaved = traces.Digest(), schedule.IsInterleaved(traces.Corpus, c.Settings)
 		}
-		c.corpus = digests[traces]
 		c.Fingerprint = c.fingerprint(corpora.Env.Secrets)
 	}
 	return nil
@@ -102,7 +103,7 @@ func (c Cell) identifyingText() string {
 			c.Launch.Image = ""
 		}
 	}
-	parts := []any{c.Launch, c.URLs, c.Model, c.Settings, c.corpus}
+	parts := []any{c.Launch, c.URLs, c.Model, c.Settings, record.Played(c.corpus, c.interleaved)}
 	text, _ := json.Marshal(parts, json.Deterministic(true)) // plain data cannot fail
 	return string(text)
 }
@@ -115,7 +116,7 @@ func hash(text string) string {
 // changes says how the cell differs from a stored run of the same name.
 func (c *Cell) changes(run *record.Run) string {
 	if run.Workload.Corpus != c.corpus {
-		return "its traces have changed"
+		return "its traces have changed, or this release reads or sends them differently"
 	}
 	before, now := fieldsOf(run.Settings), fieldsOf(c.Settings)
 	// These either only judge, or are filled in as the cell runs.
@@ -131,6 +132,8 @@ func (c *Cell) changes(run *record.Run) string {
 	switch {
 	case len(changed) > 0:
 		return strings.Join(changed, ", ")
+	case c.interleaved && !run.Workload.Interleaved:
+		return "its traces interleave conversations, and its run sent some turns before the replies that they extend"
 	case c.Launch == nil:
 		return "its server's address, model, GPUs or labels have changed"
 	}

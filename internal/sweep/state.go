@@ -105,7 +105,10 @@ func (d Dir) Result(c *Cell) (*summary.Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !record.IsRun(d.Of(c)) || !s.IsUsable() {
+	if !c.Predicted && !record.HasAllRequests(d.Of(c)) {
+		return nil, errors.New("its requests.jsonl is missing, cut or doubled")
+	}
+	if !s.IsUsable() {
 		return nil, errors.New("its result is not whole and valid")
 	}
 	return s, nil

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,7 @@ func Expand(env *system.Env, source config.Source, only []string) (*Sweep, error
 	if err != nil {
 		return nil, err
 	}
-	return expand(env, settings, only)
+	return expand(env, settings, only, "")
 }
 
 // ErrNoSettings is the error of a stored sweep that has its cells, but not the settings that made them.
@@ -37,31 +38,32 @@ var ErrNoSettings = errors.New("the sweep's settings are not stored")
 // Open is Expand for a sweep that goes into a directory. If the source names no file and no server, it resumes
 // the sweep that the directory holds.
 func Open(env *system.Env, dir Dir, source config.Source, only []string) (*Sweep, error) {
-	if source.File != "" || source.Flags.Any("model", "url", "engine") || !dir.holdsSweep() {
-		return Expand(env, source, only)
-	}
-	if !dir.HasSettings() {
+	resumes := source.File == "" && !source.Flags.Any("model", "url", "engine") && dir.holdsSweep()
+	if resumes && !dir.HasSettings() {
 		return nil, ErrNoSettings
 	}
-	source.File = dir.SettingsFile()
+	if resumes {
+		source.File = dir.SettingsFile()
+	}
 	settings, err := config.Load(env, source)
 	if err != nil {
 		return nil, err
 	}
-	if source.Flags.Any("users", "offload") {
+	if resumes && source.Flags.Any("users", "offload") {
 		for _, section := range settings.Sections {
 			section.Only = nil
 		}
 	}
-	sw, err := expand(env, settings, only)
+	sw, err := expand(env, settings, only, dir.playedCorpus())
 	if err != nil {
 		return nil, err
 	}
-	sw.IsPart = source.Flags.Any("users", "offload", "tp", "repeat")
+	sw.IsPart = resumes && source.Flags.Any("users", "offload", "tp", "repeat")
 	return sw, nil
 }
 
-func expand(env *system.Env, settings *config.Sweep, only []string) (*Sweep, error) {
+// expand gives a section that names no traces the corpus that was played before, or else the default.
+func expand(env *system.Env, settings *config.Sweep, only []string, played string) (*Sweep, error) {
 	sw := &Sweep{Config: settings}
 	var problems config.Problems
 	count := 0
@@ -69,6 +71,9 @@ func expand(env *system.Env, settings *config.Sweep, only []string) (*Sweep, err
 		count += len(section.Offload) * len(section.Users) * section.Repeat
 		if count > maxCells {
 			return nil, system.BadInputf("%s: over %d cells, the limit; split the sweep", settings.Where, maxCells)
+		}
+		if len(section.Traces) == 0 {
+			section.SetTraces(cmp.Or(played, defaultCorpus(section)))
 		}
 		cells, err := cellsOf(env, section)
 		problems.Add(err)

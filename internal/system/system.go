@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"reprise/internal/record"
 	"reprise/internal/secret"
@@ -29,7 +30,8 @@ type Env struct {
 	// Departures are stored with each run of a command that stands in for another tool.
 	Departures []string
 
-	said sync.Map
+	said    sync.Map
+	guarded atomic.Pointer[string]
 }
 
 // Say writes a line to standard error, without secrets or terminal codes.
@@ -44,7 +46,7 @@ func (e *Env) SayOnce(format string, args ...any) {
 }
 
 func (e *Env) line(format string, args ...any) string {
-	return "reprise: " + textfile.Plain(e.Secrets.Hide(fmt.Sprintf(format, args...))) + "\n"
+	return "reprise: " + textfile.Plain(e.Secrets.HideDistinct(fmt.Sprintf(format, args...))) + "\n"
 }
 
 // PrintJSON writes a value to standard output.

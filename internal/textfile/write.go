@@ -1,10 +1,12 @@
 package textfile
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 	"github.com/klauspost/compress/gzip"
@@ -56,4 +58,30 @@ func AppendLines(path string) (*os.File, error) {
 		}
 	}
 	return f, nil
+}
+
+// IsFreeOr reports whether nothing would be lost at a path: no file is there, or an empty one, or one of ours,
+// which starts in a known way.
+func IsFreeOr(path, start string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return true
+	}
+	head, _ := ReadAll(path, int64(len(start)))
+	return len(head) > 0 && strings.EqualFold(string(head[:min(len(head), len(start))]), start[:min(len(head), len(start))])
+}
+
+// Until stops a writer once a context has ended, so that Ctrl-C ends a long write.
+func Until(ctx context.Context, w io.Writer) io.Writer { return until{ctx, w} }
+
+type until struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (u until) Write(p []byte) (int, error) {
+	if err := u.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return u.w.Write(p)
 }

@@ -32,6 +32,17 @@ func (t *Trace) RealText() bool {
 	return len(t.Streams[0].Requests) > 0 && t.Streams[0].Requests[0].Text != nil
 }
 
+func (t *Trace) hasTools() bool {
+	for r := range t.All() {
+		for m := r.Text; m != nil; m = m.Prev {
+			if m.Tools {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Call is a request with its place in the trace.
 type Call struct {
 	*Request
@@ -96,6 +107,12 @@ func (c *Corpus) Digest() string {
 	}
 	for _, t := range c.Traces {
 		buf = fmt.Appendf(buf[:0], "%t", t.Anchored)
+		if t.Linked {
+			buf = append(buf, "linked"...)
+		}
+		if t.hasTools() { // their marker is part of what is sent
+			buf = append(buf, "marked tools"...)
+		}
 		ints(t.BlockSize, t.Scope, len(t.Streams))
 		for _, s := range t.Streams {
 			ints(s.Opening, s.After, len(s.Requests))

@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxValueBytes limits one JSON value, such as a list of ids. A file and a trace may be of any size.
+// maxValueBytes limits one JSON value, such as a list of ids.
 const maxValueBytes = 64 << 20
 
 var (
@@ -34,10 +34,11 @@ type decoder struct {
 	recordLine int
 	oneALine   bool
 	ids        idParser
+	spent      *spent
 }
 
 func newDecoder(text io.Reader, file string) *decoder {
-	d := &decoder{file: file}
+	d := &decoder{file: file, spent: &spent{}}
 	d.start(&input{Reader: bufio.NewReaderSize(text, 64<<10)})
 	return d
 }

@@ -1,11 +1,14 @@
 package trace
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 
 	"reprise/internal/textfile"
 )
@@ -24,6 +27,11 @@ type fileReader struct {
 	sessions map[string]*Trace
 	texts    map[*Trace]*conversation
 	records  int
+	// rowBlockSize is one that the rows state, and grouped says that one of them has a group_id.
+	rowBlockSize int
+	grouped      bool
+	// remarked are the fields that have had their warning.
+	remarked []string
 	stray    bool
 }
 
@@ -60,6 +68,8 @@ func readText(text io.Reader, src source, scope int, opts Options) *fileReader {
 	r := &fileReader{decoder: newDecoder(text, src.path), source: src, opts: opts, stem: stem, scope: scope}
 	r.oneALine = format == ".jsonl" || format == ".ndjson"
 	r.maxErrors = opts.MaxErrors
+	r.spent = cmp.Or(opts.spent, r.spent)
+	r.sessions, r.texts = map[string]*Trace{}, map[*Trace]*conversation{}
 	r.readRecords()
 	r.finishRows()
 	if r.records == 0 && r.errors == 0 {
@@ -70,9 +80,30 @@ func readText(text io.Reader, src source, scope int, opts Options) *fileReader {
 	return r
 }
 
+// tableHeading is a first line of names between separators.
+var tableHeading = regexp.MustCompile(`^\s*"?\pL[^{\[\n]*[,;\t][^{\[\n]*(\n|$)`)
+
+// otherFormat says what a file is that is plainly no JSON, and is empty for any other.
+func (r *fileReader) otherFormat() string {
+	for magic, packing := range map[string]string{"\xfd7zXZ": "xz", "BZh": "bzip2", "PK\x03\x04": "zip", "7z\xbc\xaf": "7z"} {
+		if r.input.hasPrefix(magic) {
+			return fmt.Sprintf("this is packed with %s, and only gzip and zstd are read; unpack it first", packing)
+		}
+	}
+	head, _ := r.input.Peek(1024)
+	switch {
+	case r.input.hasPrefix("version https://git-lfs"):
+		return "this is a Git LFS pointer, not the traces; run `git lfs pull` in its repository"
+	case tableHeading.Match(head) && !bytes.Contains(head, []byte("\n{")):
+		return "this looks like CSV, which is not a trace format; write each request as a line of JSON, " +
+			`like {"timestamp": 1500, "input_length": 900, "output_length": 12}, with the time in milliseconds`
+	}
+	return ""
+}
+
 func (r *fileReader) readRecords() {
-	if r.input.hasPrefix("version https://git-lfs") {
-		r.fail(1, "", "this is a Git LFS pointer, not the traces; run `git lfs pull` in its repository")
+	if other := r.otherFormat(); other != "" {
+		r.fail(1, "", "%s", other)
 		return
 	}
 	for !r.stray && r.errors < r.maxErrors {
@@ -106,10 +137,13 @@ func (r *fileReader) readRecord() {
 		r.skip()
 	} else {
 		r.object(func(name []byte) {
-			if !weka.readField(r.decoder, name) && !row.readField(r.decoder, name) {
-				r.skip()
+			if !weka.readField(r.decoder, name) {
+				row.readField(r.decoder, name)
 			}
 		})
+	}
+	if len(weka.streams[0].Requests) == 0 {
+		r.spend(1, len(row.Blocks))
 	}
 	switch {
 	case r.err != nil:
@@ -118,7 +152,9 @@ func (r *fileReader) readRecord() {
 			r.traces = append(r.traces, t)
 		}
 	case row.seen:
-		if row.check(r.decoder); r.errors == errorsBefore {
+		row.check(r.decoder)
+		r.rowBlockSize = cmp.Or(r.rowBlockSize, weka.blockSize)
+		if r.errors == errorsBefore {
 			r.addRow(&row)
 		}
 	case r.records == 1 && !r.named:

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,11 +23,13 @@ type finder struct {
 	files    []source
 	problems Problems
 	seen     map[string]bool
+	// unpacked has each file by the path that it would have if it were not packed.
+	unpacked map[string]string
 }
 
 // find lists the trace files under the paths, in name order and each once.
 func find(paths []string) ([]source, Problems) {
-	f := finder{seen: map[string]bool{}}
+	f := finder{seen: map[string]bool{}, unpacked: map[string]string{}}
 	for _, path := range paths {
 		f.visit(path, true)
 	}
@@ -46,9 +49,31 @@ func (f *finder) visit(path string, named bool) {
 		if f.first(real) && (named || !record.IsRun(path)) {
 			f.visitFolder(path)
 		}
+	case !wanted && !companion.MatchString(filepath.Base(path)):
+		f.passOver(path, "its name does not end in .json, .jsonl or .parquet, or in .gz or .zst after one of those")
 	case wanted && (named || info.Mode().IsRegular()) && f.first(path):
-		f.files = append(f.files, source{path, named})
+		f.add(source{path, named})
 	}
+}
+
+// companion matches the files that lie beside traces, and that nobody would take for one.
+var companion = regexp.MustCompile(
+	`(?i)^(readme|licen[sc]e|notice|manifest\.json$|thumbs\.db$|desktop\.ini$)|\.(md|py|sh|ya?ml|html|png|svg|pdf)$`)
+
+// add takes only one packing of a file, or its traces would count twice.
+func (f *finder) add(s source) {
+	absolute, _ := filepath.Abs(s.path)
+	stem, format := splitName(absolute)
+	if twin := f.unpacked[stem+format]; twin != "" {
+		f.passOver(s.path, "it is taken for a copy of "+twin+"; remove or rename one of them")
+		return
+	}
+	f.unpacked[stem+format] = s.path
+	f.files = append(f.files, s)
+}
+
+func (f *finder) passOver(path, why string) {
+	f.problems = append(f.problems, Problem{File: path, Message: "passed over: " + why, Warning: true})
 }
 
 func (f *finder) visitFolder(path string) {

@@ -19,11 +19,14 @@ type Options struct {
 	MaxErrors int
 	// DropText keeps only the shape of real text, which is enough for all but a replay.
 	DropText bool
+
+	spent *spent
 }
 
 // ReadFiles reads files and folder trees. It goes on after errors, and returns the traces that have none.
 func ReadFiles(ctx context.Context, paths []string, opts Options) (traces []*Trace, problems Problems) {
 	opts.MaxErrors = cmp.Or(opts.MaxErrors, 20)
+	opts.spent = &spent{}
 	files, problems := find(paths)
 	results := make([]*fileReader, len(files))
 	var group errgroup.Group

@@ -1,16 +1,24 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 )
 
-// mooncakeRow is a line of a Mooncake file while it is read. It may have real text in place of ids.
+// mooncakeRow is a line of a Mooncake file, or of one of its dialects, while it is read.
+// It may have real text in place of ids.
 type mooncakeRow struct {
 	Request
 	seen    bool
 	session string
+	// Bailian's rows have ids of their own, and name the turn before them.
+	chat, parentChat string
+	// grouped says that it has a group_id, as AIPerf's agentic rows do.
+	grouped bool
+	// unknown names its fields that mean nothing to reprise.
+	unknown []string
 	textRow
 }
 
@@ -19,14 +27,28 @@ func newMooncakeRow() mooncakeRow {
 	return mooncakeRow{Request: Request{Start: nan, APITime: nan, ThinkTime: nan, In: absent, Out: absent}}
 }
 
-func (m *mooncakeRow) readField(d *decoder, name []byte) bool {
+// labels are fields that describe a row, and change nothing about what is sent or when.
+var labels = []string{
+	"type", "turn", "turn_index", "model", "request_id", "is_restart", "source", "dataset", "metadata",
+	"comment", "note", "notes", "index", "__index_level_0__",
+}
+
+func (m *mooncakeRow) readField(d *decoder, name []byte) {
 	switch string(name) {
 	case "timestamp":
 		m.Start = d.time(1000)
 	case "delay":
 		m.ThinkTime = d.time(1000)
+	case "pre_gap": // the same in LMCache's agentic traces, in seconds
+		m.ThinkTime = d.time(1)
 	case "session_id":
 		m.session = d.text()
+	case "chat_id":
+		m.chat = d.text()
+	case "parent_chat_id":
+		m.parentChat = d.text()
+	case "group_id":
+		m.grouped = d.value() != nil
 	case "input_length":
 		m.In, m.seen = d.count(0, MaxTokens), true
 	case "output_length":
@@ -34,14 +56,24 @@ func (m *mooncakeRow) readField(d *decoder, name []byte) bool {
 	case "messages", "input", "text_input":
 		m.readMessages(d)
 		m.seen = m.seen || m.messages != nil
+	case "system":
+		m.readSystem(d)
 	case "tools":
 		m.readTools(d)
+	case "message_mode":
+		if mode := d.text(); mode != "" && mode != "history" {
+			d.reject([]byte(mode), "history, with whole conversations: live replies are never fed back")
+		}
 	case "hash_ids":
 		m.Blocks, m.seen = d.blocks(), true
 	default:
-		return false
+		field := brief(name)
+		isNull := d.json.PeekKind() == 'n'
+		d.skip()
+		if !isNull && !slices.Contains(labels, field) && len(m.unknown) < maxRemarks {
+			m.unknown = append(m.unknown, field)
+		}
 	}
-	return true
 }
 
 func (m *mooncakeRow) check(d *decoder) {
@@ -53,131 +85,133 @@ func (m *mooncakeRow) check(d *decoder) {
 	}
 }
 
-func (r *fileReader) addRow(m *mooncakeRow) {
-	t := r.sessions[m.session]
-	if t == nil {
-		t = &Trace{ID: m.session, File: r.path, Line: r.recordLine, Scope: r.scope, Anchored: Known(m.Start), Lone: m.session == "", Streams: make([]Stream, 1)}
-		if t.Lone {
-			t.ID = fmt.Sprintf("%s:%d", r.stem, r.records)
-		} else {
-			if r.sessions == nil {
-				r.sessions = map[string]*Trace{}
-			}
-			r.sessions[m.session] = t
-		}
-		if r.traces = append(r.traces, t); m.messages == nil {
-			r.rows = append(r.rows, t)
-		} else {
-			t.Scope, t.BlockSize = 0, 1
-		}
+// maxRemarks limits the warnings about the fields of one file.
+const maxRemarks = 20
+
+// remark warns once in a file about a field that is not replayed as its writer may have meant.
+func (r *fileReader) remark(field, message string) {
+	if len(r.remarked) < maxRemarks && !slices.Contains(r.remarked, field) {
+		r.remarked = append(r.remarked, field)
+		r.problems = append(r.problems, Problem{File: r.path, Line: r.recordLine, Field: field, Message: message, Warning: true})
 	}
-	if (m.messages != nil) != (t.Scope == 0) {
-		r.fail(r.recordLine, "messages", "session %q mixes real text with rows of lengths; use one kind", m.session)
+}
+
+func (r *fileReader) addRow(m *mooncakeRow) {
+	for _, field := range m.unknown {
+		r.remark(field, "not a field that reprise knows, so it is not replayed; remove it if it changes nothing")
+	}
+	if m.messages == nil && (m.tools != nil || m.system != nil) {
+		r.remark("tools", "tools and a system prompt are sent only with `messages`; count them in `input_length`")
+	}
+	if m.chat != "" {
+		m.Start = math.Round(m.Start*1e9) / 1e6 // Bailian counts in seconds
+	}
+	r.grouped = r.grouped || m.grouped
+	t := r.traceOf(m)
+	requests := &t.Streams[0].Requests
+	isFirst := len(*requests) == 0
+	if !isFirst && (m.messages != nil) != t.RealText() {
+		r.fail(r.recordLine, "messages", "session %q mixes real text with rows of lengths; use one kind", t.ID)
 		return
 	}
-	if m.messages != nil {
-		r.conversation(t).add(&m.Request, &m.textRow, !r.opts.DropText)
+	switch {
+	case isFirst && m.ThinkTime > 0 && t.Lone:
+		r.remark("delay", "a row without a session follows no other, so its delay is not replayed; give a `session_id`")
+	case !isFirst && m.isBareText:
+		r.remark("text_input", "each text is sent alone, without the session's earlier turns; give whole `messages`")
 	}
-	requests := &t.Streams[0].Requests
+	if m.messages != nil {
+		r.spend(0, r.conversation(t).add(&m.Request, &m.textRow, !r.opts.DropText))
+	}
 	if !Known(m.Start) {
 		m.Start = 0
-		if n := len(*requests); n > 0 {
-			m.Start = (*requests)[n-1].Start
-			if Known(m.ThinkTime) {
-				m.Start += m.ThinkTime
-			}
+		if !isFirst {
+			m.Start = (*requests)[len(*requests)-1].Start
+		}
+		if !isFirst && Known(m.ThinkTime) {
+			m.Start += m.ThinkTime
 		}
 	}
 	*requests = append(*requests, m.Request)
 }
 
-func (r *fileReader) conversation(t *Trace) *conversation {
-	c := r.texts[t]
-	if c == nil {
-		if c = (&conversation{}); r.texts == nil {
-			r.texts = map[*Trace]*conversation{}
-		}
-		if !t.Lone {
-			r.texts[t] = c
+// traceOf finds the trace that a row continues, or starts one.
+func (r *fileReader) traceOf(m *mooncakeRow) *Trace {
+	var keys []string
+	if m.session != "" {
+		keys = append(keys, m.session)
+	}
+	for _, chat := range []string{m.parentChat, m.chat} {
+		if chat != "" && chat != "-1" {
+			keys = append(keys, "chat "+chat)
 		}
 	}
-	return c
+	var t *Trace
+	for _, key := range keys {
+		t = cmp.Or(t, r.sessions[key])
+	}
+	if t == nil {
+		t = r.newTrace(m)
+	}
+	for _, key := range keys {
+		r.sessions[key] = t
+	}
+	return t
 }
 
-// finishRows gives the file's Mooncake traces their block size, which the format does not state.
+func (r *fileReader) newTrace(m *mooncakeRow) *Trace {
+	t := &Trace{
+		ID:       m.session,
+		File:     r.path,
+		Line:     r.recordLine,
+		Scope:    r.scope,
+		Anchored: Known(m.Start),
+		Lone:     m.session == "",
+		Linked:   m.chat != "",
+		Streams:  make([]Stream, 1),
+	}
+	if t.Lone {
+		t.ID = fmt.Sprintf("%s:%d", r.stem, r.records)
+	}
+	r.traces = append(r.traces, t)
+	if m.messages == nil {
+		r.rows = append(r.rows, t)
+		return t
+	}
+	t.BlockSize = 1
+	if !t.Lone {
+		t.Scope = 0 // each play of a session has a text of its own
+	}
+	return t
+}
+
+// conversation is a session's own. Rows without a session have one in common, since only their text can show
+// what they share.
+func (r *fileReader) conversation(t *Trace) *conversation {
+	if t.Lone {
+		t = nil
+	}
+	if r.texts[t] == nil {
+		r.texts[t] = newConversation(t == nil)
+	}
+	return r.texts[t]
+}
+
+// bailianBlock is the block size of Bailian's traces.
+const bailianBlock = 16
+
+// finishRows settles what the rows of a file leave open.
 func (r *fileReader) finishRows() {
-	var rows []lengths
+	stated := cmp.Or(r.rowBlockSize, r.opts.BlockSize)
 	for _, t := range r.rows {
-		for req := range t.All() {
-			if n := req.IDs(); n > 0 {
-				rows = append(rows, lengths{req.In, n})
-			}
+		if t.Linked {
+			stated = cmp.Or(stated, bailianBlock)
+			slices.SortStableFunc(t.Streams[0].Requests, func(a, b Request) int { return cmp.Compare(a.Start, b.Start) })
 		}
 	}
-	size := r.opts.BlockSize
-	if size == 0 {
-		size = inferBlockSize(rows)
-	}
-	if fit, _ := fitting(rows, size); len(rows) > 0 && 2*fit <= len(rows) {
-		p := Problem{File: r.path, Field: "hash_ids", Warning: r.opts.BlockSize > 0}
-		p.Message = fmt.Sprintf("blocks of %d tokens fit the lengths of only %d of %d rows; ", size, fit, len(rows))
-		if p.Warning {
-			p.Message += "check --block-size"
-		} else {
-			p.Message += "no size fits better, so give the recorded one with --block-size"
-		}
-		r.problems = append(r.problems, p)
-	}
+	size := r.blockSize(stated)
 	for _, t := range r.rows {
 		t.BlockSize = size
 	}
-}
-
-type lengths struct{ tokens, ids int }
-
-// fitting counts the rows whose ids are their length in blocks, rounded either way, and those rounded up.
-func fitting(rows []lengths, size int) (fit, ceiling int) {
-	for _, row := range rows {
-		if row.ids == (row.tokens+size-1)/size {
-			fit, ceiling = fit+1, ceiling+1
-		} else if row.ids == row.tokens/size {
-			fit++
-		}
-	}
-	return fit, ceiling
-}
-
-// inferBlockSize picks the size that fits the most rows. In a tie, Mooncake's own 512 and its rounding up
-// come first, then powers of two.
-func inferBlockSize(rows []lengths) int {
-	sizes := []int{512}
-	for size := 1; size <= 8192; size *= 2 {
-		sizes = append(sizes, size)
-	}
-	best, bestFit := bestOf(rows, sizes)
-	if 10*bestFit >= 9*len(rows) {
-		return best
-	}
-	// Some other size, then. The row with the most ids bounds it most tightly.
-	longest := slices.MaxFunc(rows, func(a, b lengths) int { return a.ids - b.ids })
-	least := max(1, longest.tokens/(longest.ids+1))
-	sizes = sizes[:0]
-	for size := least; size < least+256; size++ {
-		sizes = append(sizes, size)
-	}
-	// It must do clearly better, or with few rows some number would explain the odd one.
-	if other, fit := bestOf(rows, sizes); fit > bestFit && 2*bestFit <= len(rows) || fit > bestFit+2 {
-		return other
-	}
-	return best
-}
-
-func bestOf(rows []lengths, sizes []int) (best, bestFit int) {
-	best, bestCeiling := sizes[0], 0
-	for _, size := range sizes {
-		if fit, ceiling := fitting(rows, size); fit > bestFit || fit == bestFit && ceiling > bestCeiling {
-			best, bestFit, bestCeiling = size, fit, ceiling
-		}
-	}
-	return best, bestFit
+	r.accumulateIncrements()
 }

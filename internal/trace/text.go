@@ -2,7 +2,9 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"hash/fnv"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,8 +12,8 @@ import (
 	"reprise/internal/prefix"
 )
 
-// bytesPerToken estimates the length of real text, which only a server can count.
-const bytesPerToken = 4
+// BytesPerToken estimates the length of real text, which only a server can count.
+const BytesPerToken = 4
 
 // Message is a message of a real-text prompt, linked to those before it. The first may be the prompt's tools.
 // Prompts that begin alike share their messages, so a session takes the memory of its longest prompt.
@@ -21,21 +23,50 @@ type Message struct {
 	JSON  []byte
 	Tools bool
 	hash  uint64
-	ids   Run
+	ids   []Run
+	// tokens is the sum of those runs.
+	tokens int
 }
 
 // Tokens is the message's estimated length.
-func (m *Message) Tokens() int { return int(m.ids.Len) }
+func (m *Message) Tokens() int { return m.tokens }
 
-// conversation finds the messages that a session has had before.
+// conversation finds the text that a session, or a file's rows without one, have had before.
 type conversation struct {
 	known  map[uint64]*Message
 	nextID uint64
+	// pieces has the first id of each piece of a message, by its text and all before it. It lets rows without a
+	// session share the start of a message, and is nil for a session.
+	pieces map[uint64]uint64
+}
+
+// pieceTokens is how closely two messages' common start is found.
+const pieceTokens = 16
+
+func newConversation(inPieces bool) *conversation {
+	c := &conversation{known: map[uint64]*Message{}}
+	if inPieces {
+		c.pieces = map[uint64]uint64{}
+	}
+	return c
 }
 
 // textRow is the real text of a row, while it is read.
 type textRow struct {
-	messages, tools []byte
+	messages, system, tools []byte
+	// isBareText says that the row has one user's text, and no list of messages.
+	isBareText bool
+}
+
+// readSystem takes a system prompt that stands beside the messages, as the Messages API has it.
+func (t *textRow) readSystem(d *decoder) {
+	switch v := d.value(); {
+	case v == nil || string(v) == `""` || string(v) == "[]":
+	case v[0] == '"' || v[0] == '[':
+		t.system = []byte(`{"role":"system","content":` + string(v) + `}`)
+	default:
+		d.reject(v, "text, or a list of text blocks")
+	}
 }
 
 // readMessages takes a list of messages, the same as a JSON string, or the text of one user message.
@@ -45,7 +76,9 @@ func (t *textRow) readMessages(d *decoder) {
 		return
 	}
 	var list []jsontext.Value
-	if t.messages = unwrapList(v); t.messages == nil && v[0] == '"' {
+	t.messages = unwrapList(v)
+	t.isBareText = t.messages == nil && v[0] == '"'
+	if t.isBareText {
 		t.messages = []byte(`[{"role":"user","content":` + string(v) + `}]`)
 	} else if json.Unmarshal(t.messages, &list, jsontext.AllowInvalidUTF8(true)) != nil || len(list) == 0 {
 		d.reject(v, `a list of messages, like [{"role": "user", "content": "Hello"}]`)
@@ -82,22 +115,59 @@ func unwrapList(v []byte) []byte {
 }
 
 // add gives a request its text, and the block ids and length that stand for it in statistics.
-func (c *conversation) add(r *Request, row *textRow, keep bool) {
+// It returns how many runs of ids and new pieces that took.
+func (c *conversation) add(r *Request, row *textRow, keep bool) int {
 	var list []jsontext.Value
 	_ = json.Unmarshal(row.messages, &list, jsontext.AllowInvalidUTF8(true)) // checked when it was read
+	if row.system != nil {
+		list = slices.Insert(list, 0, row.system)
+	}
 	hasTools := len(withoutNulls(row.tools)) > len("[]")
 	if hasTools {
-		list = append([]jsontext.Value{row.tools}, list...)
+		list = slices.Insert(list, 0, row.tools)
 	}
+	piecesBefore := len(c.pieces)
 	r.In, r.Blocks = 0, nil
 	for i, raw := range list {
 		m := c.intern(r.Text, raw, keep)
-		if m.Tools = hasTools && i == 0; i > 0 && r.Blocks[len(r.Blocks)-1].interval().last+1 == m.ids.First {
-			r.Blocks[len(r.Blocks)-1].Len += m.ids.Len
-		} else {
-			r.Blocks = append(r.Blocks, m.ids)
+		m.Tools = hasTools && i == 0
+		for _, run := range m.ids {
+			r.Blocks = appendRun(r.Blocks, run)
 		}
-		r.Text, r.In = m, r.In+int(m.ids.Len)
+		r.Text = m
+		r.In += m.tokens
+	}
+	return len(r.Blocks) + len(c.pieces) - piecesBefore
+}
+
+func appendRun(runs []Run, run Run) []Run {
+	last := len(runs) - 1
+	if last < 0 || runs[last].interval().last+1 != run.First {
+		return append(runs, run)
+	}
+	runs[last].Len += run.Len
+	return runs
+}
+
+// number gives a new message its ids.
+func (c *conversation) number(m *Message, text []byte) {
+	m.tokens = max(1, len(text)/BytesPerToken)
+	if c.pieces == nil {
+		m.ids = []Run{{First: c.nextID, Len: uint32(m.tokens)}}
+		c.nextID += uint64(m.tokens)
+		return
+	}
+	key := cmp.Or(m.Prev, &Message{}).hash
+	for done := 0; done < m.tokens; done += pieceTokens {
+		piece := fnv.New64a()
+		piece.Write(text[done*BytesPerToken : min(len(text), (done+pieceTokens)*BytesPerToken)])
+		key = prefix.Mix(key, piece.Sum64())
+		length := min(pieceTokens, m.tokens-done)
+		if _, known := c.pieces[key]; !known {
+			c.pieces[key] = c.nextID
+			c.nextID += uint64(length)
+		}
+		m.ids = appendRun(m.ids, Run{First: c.pieces[key], Len: uint32(length)})
 	}
 }
 
@@ -118,13 +188,11 @@ func (c *conversation) intern(prev *Message, raw []byte, keep bool) *Message {
 	hash := key(clean)
 	m := c.known[hash]
 	if m == nil {
-		m = &Message{Prev: prev, hash: hash, ids: Run{First: c.nextID, Len: uint32(max(1, len(clean)/bytesPerToken))}}
-		if c.nextID += uint64(m.ids.Len); keep {
+		m = &Message{Prev: prev, hash: hash}
+		c.number(m, clean)
+		if keep {
 			m.JSON = clean
 		}
-	}
-	if c.known == nil {
-		c.known = map[uint64]*Message{}
 	}
 	c.known[written], c.known[hash] = m, m
 	return m

@@ -22,8 +22,10 @@ type Trace struct {
 	Scope int
 	// Anchored says that times count on a clock which all traces of the file share.
 	Anchored bool
-	// Lone marks a Mooncake row that belongs to no session.
+	// Lone marks Mooncake rows that name no session, and so arrive at their recorded times.
 	Lone bool
+	// Linked says that each request extends the one before it, and so waits for it even at those times.
+	Linked bool
 	// Streams are the main agent, then its subagents.
 	Streams []Stream
 }

@@ -66,6 +66,7 @@ func readEntry(d *decoder, inner bool) wekaEntry {
 	if !d.object(func(name []byte) { e.readField(d, name, inner) }) {
 		return e
 	}
+	d.spend(1, len(e.Blocks))
 	if !Known(e.Start) {
 		d.missing(line, "t", "the start time in seconds")
 	}

@@ -33,7 +33,9 @@ func WriteWeka(out io.Writer, c *Corpus) error {
 				w.WriteString("]}")
 			}
 		}
-		w.WriteString("]}\n")
+		if _, err := w.WriteString("]}\n"); err != nil {
+			return err
+		}
 	}
 	return w.Flush()
 }

@@ -103,7 +103,7 @@ func (b *bench) cpu() error {
 	const users = "256"
 	dir, ours, err := b.replay(m.url, "--users", users, "--timing", "none")
 	// Flat out, a client is rightly told that it sent late. Its cost is what matters here.
-	if s, _ := summary.Of(dir); err != nil && (s == nil || !s.Verdict.Has("late_client") || s.Requests.OK != s.Requests.Sent) {
+	if s, _ := summary.Of(dir, record.DefaultSLO); err != nil && (s == nil || !s.Verdict.Has("late_client") || s.Requests.OK != s.Requests.Sent) {
 		return err
 	}
 	var sizes bytes.Buffer
@@ -142,7 +142,7 @@ func (b *bench) timing(users int) error {
 	if err != nil {
 		return err
 	}
-	s, err := summary.Of(dir)
+	s, err := summary.Of(dir, record.DefaultSLO)
 	if err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func (b *bench) sim() error {
 	if m.stop(); err != nil {
 		return err
 	}
-	s, err := summary.Of(dir)
+	s, err := summary.Of(dir, record.DefaultSLO)
 	if err != nil {
 		return err
 	}

@@ -145,7 +145,7 @@ func TestTheDemoShowsACliffInABrowser(t *testing.T) {
 		t.Errorf("at 64 users the hit rate is %.2f without offload and %.2f with it", *off.Cache.HitRate, *on.Cache.HitRate)
 	}
 	b := newBrowser(t)
-	b.open(dir+"/report.html", "SIMULATED", "offload raises the capacity", "Pareto frontiers", "The cache cliff", "Workload consistency")
+	b.open(dir+"/report.html", "SIMULATED", "Offload helps", "Pareto frontiers", "The cache cliff", "Workload consistency")
 	b.looks("sweep")
 	for _, id := range strings.Fields("percentile-p50 percentile-p99 tokens-total tokens-input frontier-combined frontier-separate points-frontier hits-gpu hits-offload sort-0") {
 		b.changes(id, func() { b.do(chromedp.Click("#" + id)) })

@@ -50,8 +50,11 @@ func PrecisionOf(name string) Precision {
 	if model, ok := Builtin(name); ok {
 		return model.Precision
 	}
-	return precisionIn(strings.ToLower(path.Base(name)))
+	return PrecisionInName(name)
 }
+
+// PrecisionInName goes by the last part of a name or path alone.
+func PrecisionInName(name string) Precision { return precisionIn(strings.ToLower(path.Base(name))) }
 
 // precisionIn reads the words by which quantised models are named, and is empty if there is none.
 func precisionIn(text string) Precision {

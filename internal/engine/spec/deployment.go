@@ -33,6 +33,8 @@ type Deployment struct {
 	TP int
 	// HostGiB and DiskGiB are KV tiers for the whole server. WeightsGiB is moved off each GPU.
 	HostGiB, DiskGiB, WeightsGiB float64
+	// Backend keeps those tiers: native, which is the default, simple, hicache or lmcache.
+	Backend string
 	// HostBandwidth is bytes a second for each GPU.
 	HostBandwidth float64
 	// The GPU pool is the first of these that is set: blocks, tokens, or bytes on each GPU.
@@ -56,6 +58,20 @@ type Server struct {
 	PoolGiB float64
 	// A token takes GPUBytes on each GPU, and TierBytes in an offload tier.
 	GPUBytes, TierBytes float64
+	hostShare           float64
+}
+
+// UsableShare is that of a host tier which holds KV, on average. LMCache evicts from 80% full, by a fifth.
+func UsableShare(backend string) float64 {
+	if backend == "lmcache" {
+		return 0.72
+	}
+	return 1
+}
+
+// HostBytes is the memory that the host tier takes, used or not.
+func (s *Server) HostBytes() float64 {
+	return float64(s.Host.Blocks*s.BlockSize) * s.TierBytes / s.hostShare
 }
 
 // Resolve sizes the caches and prices a step.
@@ -79,7 +95,8 @@ func (d Deployment) Resolve() (*Server, error) {
 			m.Name, d.TP, d.GPU.Name, m.Precision, m.WeightBytes()/GiB, float64(d.TP)*(d.GPU.Memory*memoryShare-overheadBytes)/GiB)
 	}
 	s := &Server{Model: d.Model, GPU: d.GPU, TP: d.TP, PoolGiB: math.Floor(d.room()/GiB) * float64(d.TP), GPUBytes: m.kvPerGPU(d.TP), TierBytes: m.kvPerGPU(d.TP) * float64(d.TP)}
-	if m.KVRank > 0 && !d.GPU.AMD { // vLLM keeps one copy of a latent cache, but not yet on ROCm
+	// vLLM keeps one copy of a latent cache, but not yet on ROCm. The simple backend and HiCache keep each rank's.
+	if m.KVRank > 0 && !d.GPU.AMD && d.Backend != "simple" && d.Backend != "hicache" {
 		s.TierBytes = m.kvPerGPU(d.TP)
 	}
 	s.BlockSize, s.NoPrefix, s.MaxRunning, s.TokenBudget = cmp.Or(d.BlockSize, 64), d.NoPrefix, cmp.Or(d.MaxRunning, 1024), cmp.Or(d.TokenBudget, 8192)
@@ -95,7 +112,8 @@ func (d Deployment) Resolve() (*Server, error) {
 
 	block := s.TierBytes * float64(s.BlockSize)
 	overLink := m.kvPerGPU(d.TP) * float64(s.BlockSize) / cmp.Or(d.HostBandwidth, hostBandwidth)
-	s.Host = engine.TierConfig{Blocks: int(d.HostGiB * GiB / block), LoadSeconds: overLink, StoreSeconds: overLink}
+	s.hostShare = UsableShare(d.Backend)
+	s.Host = engine.TierConfig{Blocks: int(d.HostGiB * s.hostShare * GiB / block), LoadSeconds: overLink, StoreSeconds: overLink}
 	s.Disk = engine.TierConfig{Blocks: int(d.DiskGiB * GiB / block), LoadSeconds: block/diskReadBandwidth + overLink, StoreSeconds: block / diskWriteBandwidth}
 	return s, nil
 }

@@ -72,21 +72,14 @@ type shape struct {
 // config adds the fields that only the parser needs.
 type config struct {
 	shape
-	Text         *config  `json:"text_config"`
-	NumExperts   int      `json:"num_experts"`
-	LocalExperts int      `json:"num_local_experts"`
-	SharedSize   int      `json:"shared_expert_intermediate_size"`
-	Window       int      `json:"sliding_window"`
-	UseWindow    *bool    `json:"use_sliding_window"`
-	LayerTypes   []string `json:"layer_types"`
-	Quantization struct {
-		Method   string         `json:"quant_method"`
-		Algo     string         `json:"quant_algo"`
-		Format   string         `json:"format"`
-		Bits     int            `json:"bits"`
-		KVAlgo   string         `json:"kv_cache_quant_algo"`
-		KVScheme jsontext.Value `json:"kv_cache_scheme"`
-	} `json:"quantization_config"`
+	Text         *config      `json:"text_config"`
+	NumExperts   int          `json:"num_experts"`
+	LocalExperts int          `json:"num_local_experts"`
+	SharedSize   int          `json:"shared_expert_intermediate_size"`
+	Window       int          `json:"sliding_window"`
+	UseWindow    *bool        `json:"use_sliding_window"`
+	LayerTypes   []string     `json:"layer_types"`
+	Quantization quantization `json:"quantization_config"`
 }
 
 // modelled are the types in which every layer attends to, and caches, the whole context.
@@ -119,16 +112,8 @@ func Parse(name string, text []byte) (Model, error) {
 	m.DenseLayers = min(m.DenseLayers, m.Layers)
 
 	// The cache has the model's own type, and vLLM runs 32-bit checkpoints in 16.
-	q := outer.Quantization
-	if q.Method == "" {
-		q = c.Quantization
-	}
-	if words := strings.ToLower(fmt.Sprintf("%s %s %s int%d", q.Method, q.Algo, q.Format, q.Bits)); q.Method != "" || q.Algo != "" {
-		m.Precision = cmp.Or(precisionIn(strings.ReplaceAll(words, "pack-quantized", "int4")), FP8)
-	}
-	if strings.EqualFold(q.KVAlgo, "fp8") || q.KVScheme.Kind() == '{' {
-		m.KVBytes = 1
-	}
+	c.Quantization.applyTo(&m)
+	outer.Quantization.applyTo(&m)
 	return m, nil
 }
 

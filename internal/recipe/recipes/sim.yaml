@@ -1,4 +1,4 @@
-# The built-in simulator, set up as the vLLM recipes are. It models every backend as vLLM's own.
+# The built-in simulator, set up as the vLLM recipes are.
 engine: sim
 anywhere: true
 command: ["{reprise}", sim]
@@ -9,8 +9,8 @@ when:
   bf16: {}
   noprefix: {args: [--offload, noprefix]}
   weights: {args: [--offload-weights, "{weights_gib}"]}
-  native: &host {args: [--offload, "{dram_gib}"]}
-  simple: *host
-  lmcache: *host
+  native: {args: [--offload, "{dram_gib}"]}
+  simple: {args: [--offload, "{dram_gib}", --offload-backend, simple]}
+  lmcache: {args: [--offload, "{dram_gib}", --offload-backend, lmcache]}
   native-disk: &disk {args: [--disk, "{nvme_gib}"]}
   lmcache-disk: *disk

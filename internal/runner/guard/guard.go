@@ -32,6 +32,8 @@ type Order struct {
 	Cleanup []string          `json:"cleanup"`
 	// Remove is a folder that the sweep made for this server.
 	Remove string `json:"remove"`
+	// Empty is a command that empties it, for the case that this user may not.
+	Empty []string `json:"empty"`
 }
 
 // Process is a guarded server.
@@ -116,14 +118,22 @@ func Main(ctx context.Context, pipe io.Reader, log io.Writer) int {
 }
 
 func (o *Order) tidy(log io.Writer) {
-	if len(o.Cleanup) > 0 {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-		defer cancel()
-		_ = exec.CommandContext(ctx, o.Cleanup[0], o.Cleanup[1:]...).Run() // mostly the container is gone already
+	run(o.Cleanup, time.Minute) // mostly the container is gone already
+	if o.Remove == "" || os.RemoveAll(o.Remove) == nil {
+		return
 	}
-	if o.Remove != "" {
-		if err := os.RemoveAll(o.Remove); err != nil {
-			fmt.Fprintf(log, "reprise: %v; remove that folder by hand\n", err)
-		}
+	run(o.Empty, 30*time.Minute)
+	if err := os.RemoveAll(o.Remove); err != nil {
+		fmt.Fprintf(log, "reprise: %v; remove that folder by hand\n", err)
 	}
+}
+
+// run takes no notice of a failure, which shows in what is left.
+func run(args []string, limit time.Duration) {
+	if len(args) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	_ = exec.CommandContext(ctx, args[0], args[1:]...).Run()
 }

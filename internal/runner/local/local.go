@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -98,10 +96,18 @@ func timeLeft(cells []*sweep.Cell, done int, elapsed time.Duration) float64 {
 }
 
 func (e *Executor) stopServer() {
-	if e.server != nil {
-		e.server.stop()
-		e.server = nil
+	if e.server == nil {
+		return
 	}
+	defer e.Env.Guard("the server to stop")()
+	e.server.stop()
+	if e.server.leftover != nil {
+		state := e.Dir.State(e.owner)
+		const message = "its disk tier is left behind (%v); remove that folder as root"
+		state.Error = format.List(state.Error, fmt.Sprintf(message, e.server.leftover))
+		e.end(e.owner, state, nil)
+	}
+	e.server = nil
 }
 
 // search finds a cell's capacity on one server. It starts from the runs that are stored, and so takes only
@@ -189,7 +195,7 @@ func (e *Executor) job(c *sweep.Cell, s *server, dir string) (*replay.Job, error
 		settings.MetricsURL = s.metrics
 	}
 	if c.Launch != nil && c.Launch.GPUs && len(settings.GPUIDs) == 0 {
-		settings.GPUIDs = e.visibleGPUs(c)
+		settings.GPUIDs = e.serverGPUs(c)
 	}
 	job, err := input.Job(e.Env, &settings, s.urls, max(1, c.Users))
 	if err != nil {
@@ -202,25 +208,6 @@ func (e *Executor) job(c *sweep.Cell, s *server, dir string) (*replay.Job, error
 		job.Model = c.Model
 	}
 	return job, nil
-}
-
-// visibleGPUs are the first that the server can see, as many as it takes.
-func (e *Executor) visibleGPUs(c *sweep.Cell) []string {
-	for _, name := range []string{"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"} {
-		visible := cmp.Or(c.Launch.OwnEnv[name], e.Env.Getenv(name))
-		ids := strings.Split(visible, ",")
-		if visible != "" && len(ids) < c.GPUs() {
-			return nil
-		}
-		if visible != "" {
-			return ids[:c.GPUs()]
-		}
-	}
-	var ids []string
-	for i := range c.GPUs() {
-		ids = append(ids, strconv.Itoa(i))
-	}
-	return ids
 }
 
 // measure replays a job and stores its summary.

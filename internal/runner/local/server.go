@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -22,6 +23,7 @@ import (
 	"reprise/internal/record"
 	"reprise/internal/runner/guard"
 	"reprise/internal/scrape"
+	"reprise/internal/secret"
 	"reprise/internal/sweep"
 )
 
@@ -32,6 +34,8 @@ type server struct {
 	ctx           context.Context
 	end           context.CancelCauseFunc
 	stops         []func()
+	// leftover says why its disk tier could not be removed when it was stopped.
+	leftover error
 }
 
 // serverEnded is the error of a process that ended by itself.
@@ -100,13 +104,17 @@ func (e *Executor) launch(s *server, c *sweep.Cell, dir string) error {
 		if err := os.Mkdir(site.DiskDir, 0o777); err != nil {
 			return err
 		}
-		s.stops = append(s.stops, func() { os.RemoveAll(site.DiskDir) })
+		s.stops = append(s.stops, func() { s.leftover = os.RemoveAll(site.DiskDir) })
 	}
 	deadline := time.Now().Add(time.Duration(c.StartTimeout * float64(time.Second)))
 	for i, command := range commands {
-		order := guard.Order{Args: command.Args, Env: command.Env, Cleanup: command.Cleanup}
-		if i == 0 { // the first process is the one that writes to the disk tier
-			order.Remove = site.DiskDir
+		order := guard.Order{Args: command.Args, Env: e.environment(c, command)}
+		// The first process is stopped last. It is the one that writes to the disk tier, and that owns a shared container.
+		if i == 0 {
+			order.Remove, order.Empty = site.DiskDir, command.EmptyDisk
+		}
+		if i == 0 || c.Runtime == recipe.Docker {
+			order.Cleanup = command.Cleanup
 		}
 		log, err := newLog(filepath.Join(dir, command.Name+".log"), e.Env.Secrets)
 		if err != nil {
@@ -125,6 +133,18 @@ func (e *Executor) launch(s *server, c *sweep.Cell, dir string) error {
 		s.metrics = append(s.metrics, command.URL)
 	}
 	return nil
+}
+
+// environment leaves out a secret that is not known here. It gives a container the Hub's token also where that is
+// in a file, which the container cannot see.
+func (e *Executor) environment(c *sweep.Cell, command sweep.Command) map[string]string {
+	variables := maps.Clone(command.Env)
+	maps.DeleteFunc(variables, func(_, value string) bool { return value == secret.Mask })
+	token := hub.New(e.Env.Getenv, e.Env.Secrets).Token()
+	if c.Runtime != recipe.Bare && token != "" && variables["HF_TOKEN"] == "" {
+		variables["HF_TOKEN"] = token
+	}
+	return variables
 }
 
 // watch ends the server when one of its processes ends, and that process when the server is stopped.

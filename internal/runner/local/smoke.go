@@ -21,13 +21,14 @@ import (
 // Smoke starts each distinct server once, and prints which tier answers a prompt that was pushed out of the GPU
 // pool. The logs are kept if one fails.
 func (e *Executor) Smoke(ctx context.Context, cells []*sweep.Cell) error {
-	if err := errors.Join(sweep.Check(cells), sweep.CheckSecrets(cells)); err != nil {
+	if err := errors.Join(sweep.Check(cells), sweep.CheckSecrets(e.Env, cells)); err != nil {
 		return err
 	}
 	root, err := os.MkdirTemp("", "reprise-smoke-")
 	if err != nil {
 		return err
 	}
+	defer e.Env.Guard("the server to stop")()
 	e.heading = "smoke "
 	failed := false
 	for _, group := range sweep.ByServer(cells) {

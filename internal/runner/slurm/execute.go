@@ -10,6 +10,7 @@ import (
 	"reprise/internal/record"
 	"reprise/internal/runner"
 	"reprise/internal/sweep"
+	"reprise/internal/system"
 )
 
 // queued stands in a cell's state until its job writes another.
@@ -62,7 +63,8 @@ func (e *Executor) follow(ctx context.Context, cells []*sweep.Cell) error {
 			len(cells)-len(left), len(cells), running, pending, format.Clock(load/float64(max(1, running)))))
 	})
 	status.Close()
-	if errors.Is(err, context.Canceled) {
+	if errors.Is(err, context.Canceled) && !errors.Is(context.Cause(ctx), system.ErrHangup) {
+		defer e.Env.Guard("Slurm to end the jobs")()
 		if err := e.Cancel(); err != nil {
 			return err
 		}

@@ -87,6 +87,7 @@ func RunTask(ctx context.Context, env *system.Env, path string) error {
 	if err != nil || i < 0 || i >= len(all.Cells) {
 		return system.BadInputf("this command is for the jobs of `reprise sweep run --executor slurm` alone")
 	}
+	defer env.Guard("the running cell's records")()
 	node := local.Executor{Env: env, Dir: all.Dir, Corpora: &input.Corpora{Env: env}, Reuse: all.Reuse}
 	if err := node.ExecuteShare(ctx, all.Cells[i]); err != nil {
 		return err

@@ -6,9 +6,10 @@
 package virtual
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"os"
 	"runtime"
 	"slices"
 
@@ -23,8 +24,9 @@ import (
 
 // Executor stores predictions as ordinary runs.
 type Executor struct {
-	Dir     sweep.Dir
-	Predict func(*sweep.Cell) *record.Stored
+	Dir sweep.Dir
+	// Predict writes a cell's run into its directory.
+	Predict func(context.Context, *sweep.Cell) (*summary.Builder, error)
 }
 
 // errInvalid ends a search, but not the plan.
@@ -34,8 +36,8 @@ var errInvalid = errors.New("a step is invalid")
 func (e *Executor) Execute(ctx context.Context, cells []*sweep.Cell) error {
 	listed := slices.DeleteFunc(slices.Clone(cells), (*sweep.Cell).IsSearch)
 	err := each(ctx, listed, func(c *sweep.Cell) error {
-		run := e.Predict(c)
-		return e.store(c, run, summary.Gather(run).Summary())
+		_, err := e.run(ctx, c)
+		return err
 	})
 	if err != nil {
 		return err
@@ -78,31 +80,32 @@ func each(ctx context.Context, cells []*sweep.Cell, do func(*sweep.Cell) error) 
 	return group.Wait()
 }
 
-func (e *Executor) store(c *sweep.Cell, run *record.Stored, s *summary.Summary) error {
+func (e *Executor) run(ctx context.Context, c *sweep.Cell) (*summary.Summary, error) {
 	if err := e.Dir.Begin(c); err != nil {
-		return err
+		return nil, err
 	}
-	if err := run.Write(e.Dir.Of(c)); err != nil {
-		return fmt.Errorf("cannot write the run to %s: %w", e.Dir.Of(c), err)
+	predicted, err := e.Predict(ctx, c)
+	if err != nil { // half a prediction is worth nothing
+		return nil, errors.Join(err, os.RemoveAll(e.Dir.Of(c)))
 	}
+	s := predicted.Summary()
 	if err := s.Write(e.Dir.Of(c)); err != nil {
-		return err
+		return nil, err
 	}
-	return e.Dir.Set(c, runner.StateOf(s))
+	return s, e.Dir.Set(c, runner.StateOf(s))
 }
 
-// step predicts a count that nobody listed. An invalid one is no evidence, and is not kept.
+// step predicts a count for a search. An invalid one is no evidence, and is not kept.
 func (e *Executor) step(ctx context.Context, server *sweep.Cell, users int) (*summary.Summary, error) {
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
 	c := server.With(users)
-	run := e.Predict(c)
-	s := summary.Gather(run).Summary()
-	if !s.IsUsable() {
+	if e.Dir.State(c).Status == record.Unusable { // it is listed, and has run
 		return nil, errInvalid
 	}
-	return s, e.store(c, run, s)
+	s, err := e.run(ctx, c)
+	if err == nil && !s.IsUsable() {
+		return nil, cmp.Or(os.RemoveAll(e.Dir.Of(c)), errInvalid)
+	}
+	return s, err
 }
 
 // search looks for the capacity last, since the steps toward the cliff are evidence of the capacity too.

@@ -1,0 +1,113 @@
+package summary
+
+import (
+	"reprise/internal/record"
+)
+
+// The checks here find runs whose figures look right and are not.
+
+// integrity is their evidence.
+type integrity struct {
+	// records counts the lines of requests.jsonl. A file that was doubled has its first two again.
+	records    int
+	first      [2]requestKey
+	previous   requestKey
+	firstAgain bool
+	// Of the replies that are long enough to tell, buffered came in a burst.
+	streamed, buffered int
+}
+
+type requestKey struct {
+	user, play, stream, turn int
+	start                    float64
+}
+
+const (
+	// leastBurst is the fewest chunks that cannot have been generated at one moment.
+	leastBurst = 8
+	// fastestToken is ten times the speed of any server, and fastestReply that of the fastest, in ms for a token.
+	fastestToken = 0.1
+	fastestReply = 1.0
+)
+
+func (b *Builder) addIntegrity(r *record.Request) {
+	key := requestKey{r.User, r.Play, r.Stream, r.Turn, r.Start}
+	if b.records < len(b.first) {
+		b.first[b.records] = key
+	} else if b.first == [2]requestKey{b.previous, key} && b.previous != key && !b.imported() {
+		b.firstAgain = true
+	}
+	b.previous = key
+	b.records++
+	if r.Phase == record.Measure && r.Outcome == record.OK && r.Chunks >= leastBurst {
+		b.streamed++
+		if b.isBuffered(r) {
+			b.buffered++
+		}
+	}
+}
+
+// isBuffered reports whether something held back a reply's chunks: many came at once, after a wait that was long
+// enough to generate them, and much longer than the wait for the preflight's short reply.
+func (b *Builder) isBuffered(r *record.Request) bool {
+	burst := r.FirstBurst
+	if r.TPOT != nil && *r.TPOT < fastestToken {
+		burst = r.Chunks
+	}
+	ttft := or(r.TTFT, 0)
+	return !b.imported() && burst >= leastBurst && ttft >= fastestReply*float64(burst) && ttft > 2*b.run.Server.ProbeMS
+}
+
+// tpotOf is a request's, and null where its tokens could not be timed.
+func (b *Builder) tpotOf(r *record.Request) *float64 {
+	if b.isBuffered(r) {
+		return nil
+	}
+	return r.TPOT
+}
+
+// slowestTPOT is the most that a request's time for a token can have been. Where that could not be timed, only
+// the whole reply bounds it.
+func (b *Builder) slowestTPOT(r *record.Request) float64 {
+	if r.Output > 0 && (r.Hidden || b.isBuffered(r)) {
+		return r.E2E / float64(r.Output)
+	}
+	return or(r.TPOT, 0)
+}
+
+// DamagedRecords is the code of a run whose requests.jsonl is not the one that was written.
+const DamagedRecords = "damaged_records"
+
+// isDamaged lets pass a torn last line. A killed run, and one that was stored without a count, can show only doubling.
+func (b *Builder) isDamaged() bool {
+	missing := b.run.Records - b.records
+	hasCount := b.run.Records > 0 && b.run.State != record.Running
+	return b.firstAgain || hasCount && missing != 0 && !(b.torn && missing == 1)
+}
+
+func (b *Builder) judgeIntegrity(v *Verdict, s *Summary) {
+	const restore = "Restore the file from a copy, or run again."
+	if b.firstAgain {
+		v.Add(Invalid, DamagedRecords, "requests.jsonl has some of its records twice. %s", restore)
+	} else if b.isDamaged() {
+		v.Add(Invalid, DamagedRecords, "requests.jsonl has %d records, and the run wrote %d. %s",
+			b.records, b.run.Records, restore)
+	}
+	if paused := b.run.Paused; paused > 0 {
+		severity := Warning
+		if paused > max(1, 0.02*s.Window) {
+			severity = Invalid
+		}
+		v.Add(severity, "client_paused", "The client stood still for %.1f s of the %.1f s window, so throughput is too "+
+			"low and latencies are off. Do not suspend it or its machine, and run again.", paused, s.Window)
+	}
+	if 10*b.buffered > b.streamed {
+		severity := Warning
+		if 2*b.buffered > b.streamed {
+			severity = Invalid
+		}
+		v.Add(severity, "buffered_stream", "%d of %d replies came in a burst after a long wait, so something buffers the "+
+			"stream and their TTFT and TPOT are not the server's. Turn off buffering in the proxy "+
+			"(in nginx, proxy_buffering off), or call the server itself.", b.buffered, b.streamed)
+	}
+}
