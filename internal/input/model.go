@@ -19,7 +19,7 @@ import (
 // Model takes a config.json, a folder with one, or a Hub name, which need not be fetched if it is built in.
 func Model(ctx context.Context, env *system.Env, name string) (spec.Model, error) {
 	model, err := LocalModel(name)
-	if !errors.Is(err, errNotLocal) {
+	if !errors.Is(err, ErrNotLocal) {
 		return model, system.BadInput(err)
 	}
 	var path string
@@ -39,7 +39,8 @@ func Model(ctx context.Context, env *system.Env, name string) (spec.Model, error
 	return model, system.BadInput(err)
 }
 
-var errNotLocal = errors.New("it is no file and no Hub name")
+// ErrNotLocal is the error of a model that only the Hub could have.
+var ErrNotLocal = errors.New("it is no file and no Hub name")
 
 // LocalModel is Model without the network.
 func LocalModel(name string) (spec.Model, error) {
@@ -53,7 +54,7 @@ func LocalModel(name string) (spec.Model, error) {
 	if model, ok := spec.Builtin(name); ok {
 		return model, nil
 	}
-	return spec.Model{}, errNotLocal
+	return spec.Model{}, ErrNotLocal
 }
 
 func readConfig(name, path string) (spec.Model, error) {

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"cmp"
+	"errors"
 
 	"reprise/internal/config"
 	"reprise/internal/deploy"
@@ -131,6 +132,9 @@ func (c *Cell) setLaunch(env *system.Env) error {
 	}
 	c.Engine = cmp.Or(r.Engine, c.Engine)
 	model, err := input.LocalModel(c.Model)
+	if err != nil && !errors.Is(err, input.ErrNotLocal) && c.Engine != "llamacpp" && s.KVCache == 0 {
+		env.SayOnce("warning: the GPU pool is left to the server, since reprise cannot size this model: %v", err)
+	}
 	if err != nil {
 		model = spec.Model{Name: c.Model}
 	}

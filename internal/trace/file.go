@@ -71,7 +71,9 @@ func readText(text io.Reader, src source, scope int, opts Options) *fileReader {
 	r.spent = cmp.Or(opts.spent, r.spent)
 	r.sessions, r.texts = map[string]*Trace{}, map[*Trace]*conversation{}
 	r.readRecords()
-	r.finishRows()
+	if !errors.Is(r.err, errStop) {
+		r.finishRows()
+	}
 	if r.records == 0 && r.errors == 0 {
 		r.problems = append(r.problems, Problem{File: r.path, Message: "the file is empty; remove it or get it again"})
 	}
