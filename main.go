@@ -2,6 +2,7 @@
 package main
 
 import (
+	"net"
 	"os"
 
 	"reprise/internal/cli"
@@ -9,6 +10,6 @@ import (
 )
 
 func main() {
-	env := &system.Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}
+	env := &system.Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Lookup: net.DefaultResolver.LookupHost}
 	os.Exit(cli.Main(env.WatchSignals(), os.Args[1:], env))
 }

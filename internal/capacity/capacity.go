@@ -40,7 +40,12 @@ func Cache(s *summary.Summary) (Point, bool) {
 	if !ok || s.Cache.HitRate == nil || s.Cache.IdealHitRate == nil || s.Verdict.Has("contradictory_hits") {
 		return Point{}, false
 	}
-	point.Met = *s.Cache.IdealHitRate-*s.Cache.HitRate <= summary.CliffLoss
+	lost := *s.Cache.IdealHitRate - *s.Cache.HitRate
+	// What is lost at any load is no cliff.
+	if a := s.Audit; a != nil {
+		lost -= a.Share(a.Causes.Routing + a.Causes.Checkpoints)
+	}
+	point.Met = lost <= summary.CliffLoss
 	return point, true
 }
 

@@ -8,6 +8,7 @@ import (
 	"reprise/internal/config"
 	"reprise/internal/format"
 	"reprise/internal/input"
+	"reprise/internal/openai"
 	"reprise/internal/record"
 	"reprise/internal/report"
 	"reprise/internal/scrape"
@@ -17,7 +18,7 @@ import (
 )
 
 type probeCmd struct {
-	URL        []string       `required:"" sep:"none" placeholder:"URL" help:"The server, or its /metrics page. Repeat it for workers."`
+	URL        []string       `required:"" sep:"none" placeholder:"URL" help:"The server, a router, or a metrics page as --metrics-url of run takes it. Repeatable."`
 	Output     string         `required:"" placeholder:"FILE" help:"JSON Lines file to append to."`
 	Interval   config.Seconds `default:"1" help:"Time between samples."`
 	Timeout    config.Seconds `default:"5" help:"Time for one scrape."`
@@ -38,18 +39,23 @@ func (c *probeCmd) Run(a *app) error {
 	var p config.Problems
 	c.Connection.Check(&p, a.Secrets)
 	c.Telemetry.Check(&p)
-	p.URLs("url", a.Secrets, c.URL...)
+	p.Pages("url", a.Secrets, c.URL...)
 	p.Within("max-samples", c.MaxSamples, 0, math.MaxInt)
 	p.Positive("interval", float64(c.Interval))
 	p.Positive("timeout", float64(c.Timeout))
 	if err := p.Err(); err != nil {
 		return err
 	}
-	pages, err := input.Connect(a.Env, &c.Connection, c.URL)
+	pages, err := input.Targets(a.Env, &c.Connection, c.URL, true)
 	if err != nil {
 		return err
 	}
-	source, selection, err := input.Telemetry(a.Env, &c.Telemetry, pages)
+	var servers []openai.Options
+	for i, page := range pages {
+		pages[i].MayRoute = true
+		servers = append(servers, page.Options)
+	}
+	source, selection, err := input.Telemetry(a.Env, &c.Telemetry, servers)
 	if err != nil {
 		return err
 	}
@@ -60,7 +66,7 @@ func (c *probeCmd) Run(a *app) error {
 	if err != nil {
 		return system.BadInputf("--output: %v", err)
 	}
-	w := scrape.Watcher{Scraper: scrape.New(pages), Timeout: c.Timeout.Duration(), Origin: time.Now()}
+	w := scrape.Watcher{Scraper: scrape.New(a.ctx, pages), Timeout: c.Timeout.Duration(), Origin: time.Now()}
 	defer w.Close()
 	if source != nil {
 		monitor := gpu.Start(source, selection)

@@ -71,7 +71,10 @@ func masked(secrets *secret.Set, name string, words []string) []string {
 		case "env":
 			variable, value, _ := strings.Cut(word, "=")
 			words[i] = strings.TrimSuffix(variable+"="+secrets.MaskValue(variable, value), "="+secret.Mask)
-		case "url", "metrics-url", "proxy", "gpu-telemetry":
+		case "metrics-url":
+			role, address := CutRole(word)
+			words[i] = withRole(role, secrets.MaskURL(address))
+		case "url", "proxy", "gpu-telemetry":
 			words[i] = secrets.MaskURL(word)
 		case "extra-body":
 			words[i] = string(secrets.MaskJSON([]byte(word)))

@@ -120,6 +120,11 @@ func (s *Section) complete(env *system.Env) {
 	default:
 		s.Offload = Offloads{offloadOn, deploy.Off}
 	}
+	// Each rank has a cache of its own, and the engines scatter a session's turns over them.
+	if !s.Origins.Has("dp-ranks") && s.DP > 1 {
+		s.DPRanks = s.DP
+		s.Origins["dp-ranks"] = "--dp"
+	}
 	s.takesDRAM = slices.ContainsFunc(s.Offload, func(o deploy.Offload) bool { return o.Backend != "" && o.DRAM == 0 })
 	s.Offload = s.Offload.sized(s.DRAM)
 	if !s.IsRunning() {
@@ -185,6 +190,7 @@ func (s *Section) check(p *Problems, secrets *secret.Set) {
 		"vLLM spreads experts over all %d GPUs; write that, or leave it out", s.TP)
 	p.If(s.Duration == 0 && slices.Contains(s.Users, Auto), "users", "auto needs a duration, the length of each step")
 	s.CheckTP(p, s.TP)
+	s.checkFleet(p)
 	p.If(slices.ContainsFunc(s.Args, flagAndValue.MatchString), "args",
 		"a flag and its value are two elements, as in [--max-model-len, 32768]")
 	for _, pair := range s.Env {

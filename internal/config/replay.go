@@ -87,10 +87,9 @@ func (t *Telemetry) CheckTP(p *Problems, tp int) {
 func (r *Replay) Check(p *Problems, secrets *secret.Set) {
 	r.Connection.Check(p, secrets)
 	r.Telemetry.Check(p)
-	p.URLs("metrics-url", secrets, r.MetricsURL...)
+	p.Pages("metrics-url", secrets, r.MetricsURL...)
+	r.checkAffinity(p)
 	p.If(r.NoMetrics && len(r.MetricsURL) > 0, "no-metrics", "contradicts --metrics-url; give one")
-	p.If(r.SessionHeader != "" && !headerName.MatchString(r.SessionHeader), "session-header",
-		"not a header's name; write it like X-Session-ID")
 	_, err := prompt.ParseExtra([]byte(r.ExtraBody))
 	p.If(err != nil, "extra-body", "%v", err)
 	secrets.MaskJSON([]byte(r.ExtraBody))
@@ -130,7 +129,7 @@ func (r *Replay) Labels() map[string]string {
 // Stored returns checked settings as run.json keeps them, without secrets.
 func (r *Replay) Stored(users int) record.Settings {
 	s := record.Settings{
-		Metrics:           PublicURLs(r.MetricsURL...),
+		Metrics:           PublicPages(r.MetricsURL...),
 		Traces:            r.Traces,
 		GPUs:              r.Count(),
 		Users:             users,
@@ -149,6 +148,9 @@ func (r *Replay) Stored(users int) record.Settings {
 		MaxContext:        r.MaxContext,
 		NaturalStop:       r.NaturalStop,
 		SessionHeader:     r.SessionHeader,
+		SessionField:      r.SessionField,
+		WorkerHeader:      r.WorkerHeader,
+		Ranks:             r.ranks(),
 		FirstTokenTimeout: float64(r.FirstTokenTimeout),
 		StallTimeout:      float64(r.StallTimeout),
 		Grace:             float64(r.Grace),

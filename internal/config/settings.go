@@ -24,6 +24,9 @@ type Server struct {
 	KVCache      GiB      `group:"Sweep" name:"kv-cache" placeholder:"GiB" help:"The GPU pool of every arm, for the whole server (default: estimated for models that are built in or on disk)."`
 	EP           int      `group:"Sweep" name:"ep" placeholder:"N" help:"Expert parallel."`
 	DP           int      `group:"Sweep" name:"dp" placeholder:"N" help:"Data-parallel attention."`
+	Replicas     Replicas `group:"Sweep" placeholder:"LIST" help:"Like 1,2,4: so many servers, each on GPUs of its own, behind a router. Sizes are those of each (default: 1)."`
+	Routing      Routings `group:"Sweep" placeholder:"LIST" help:"Among round-robin, sticky and cache-aware (default: sticky)."`
+	Router       string   `group:"Sweep" placeholder:"NAME" help:"vllm-router, sglang-router or a router's recipe file (default: the engine's own)."`
 	Repeat       int      `group:"Sweep" default:"1" help:"Run each cell so many times."`
 	URL          []string `group:"Sweep" name:"url" sep:"none" help:"Sweep the users against this running server, and start none."`
 	Recipe       string   `group:"Sweep" placeholder:"FILE" help:"Start the server by this recipe."`
@@ -57,11 +60,14 @@ type Report struct {
 
 // Replay has the settings of one run, but for its server and its users.
 type Replay struct {
-	MetricsURL []string `group:"Server" name:"metrics-url" sep:"none" placeholder:"URL" help:"Scrape this page in place of each URL's /metrics. Repeat it for workers and LMCache."`
+	MetricsURL []string `group:"Server" name:"metrics-url" sep:"none" placeholder:"[ROLE=]URL" help:"Scrape this page in place of each URL's own, or its workers'. A role is prefill, decode or both. A DNS name stands for all of its addresses. Repeatable."`
 	NoMetrics  bool     `group:"Server" help:"Do not scrape the server."`
 	Telemetry
 	Connection
 	SessionHeader string `group:"Server" placeholder:"NAME" help:"Send each play's id in this header, for a router."`
+	SessionField  string `group:"Server" placeholder:"PATH" help:"Send each play's id in this body field, like session_params.session_id."`
+	WorkerHeader  string `group:"Server" placeholder:"NAME" help:"The header in which replies name their worker (default: the common ones)."`
+	DPRanks       int    `group:"Server" name:"dp-ranks" placeholder:"N" help:"Keep each user on one of so many data-parallel ranks, with X-data-parallel-rank. 0 leaves that to the server (default: a sweep's dp, else 0)."`
 	ExtraBody     string `group:"Server" placeholder:"JSON" help:"Add these fields to every request body."`
 
 	Traces     []string   `group:"Workload" sep:"none" placeholder:"PATH" help:"Trace file or folder, hf://org/name, a pressure manifest, or synth for built-in synthetic ones. Repeatable."`

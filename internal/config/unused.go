@@ -66,6 +66,9 @@ func (s *Sweep) NoteUnused(env *system.Env) {
 		if !slices.ContainsFunc(s.Sections, func(other *Section) bool { return other.takesDRAM }) {
 			given.Unused(env, "every arm has a size of its own", "dram")
 		}
+		if !slices.ContainsFunc(s.Sections, func(other *Section) bool { return other.HasReplicas() }) {
+			given.Unused(env, "one replica has no router", "routing", "router")
+		}
 		if section.Executor != "slurm" {
 			given.Unused(env, "the executor is local", SlurmSettings...)
 		}
@@ -84,7 +87,7 @@ func (s *Sweep) Searches() bool {
 
 // startSettings say how reprise starts a server.
 var startSettings = []string{
-	"recipe", "args", "kv-cache", "env", "image", "mounts", "port", "start-timeout", "docker", "pyxis", "reuse-server",
+	"router", "recipe", "args", "kv-cache", "env", "image", "mounts", "port", "start-timeout", "docker", "pyxis", "reuse-server",
 }
 
 // SlurmSettings are those that only that executor has.

@@ -18,14 +18,34 @@ type Deployment struct {
 	// Precision is that of the checkpoint's weights.
 	Precision string  `json:"precision"`
 	Groups    []Group `json:"groups"`
-	Offload   Offload `json:"offload"`
+	// Offload is that of each replica.
+	Offload Offload `json:"offload"`
+	// Routing is empty unless reprise set up the router, or modelled it.
+	Routing Routing `json:"routing,omitzero"`
 }
 
 // Role is the part of a request that a group serves.
 type Role string
 
-// PrefillAndDecode is the role of an ordinary server.
-const PrefillAndDecode Role = "both"
+const (
+	// PrefillAndDecode is the role of an ordinary server.
+	PrefillAndDecode Role = "both"
+	Prefill          Role = "prefill"
+	Decode           Role = "decode"
+	// FrontEnd serves nothing itself, and counts what its workers do.
+	FrontEnd Role = "frontend"
+)
+
+// Routing is how a router chooses among replicas.
+type Routing string
+
+const (
+	RoundRobin Routing = "round-robin"
+	// Sticky keeps a session on the replica that had the least to do when it began.
+	Sticky Routing = "sticky"
+	// CacheAware sends a request to the replica that the router takes to have most of its prompt.
+	CacheAware Routing = "cache-aware"
+)
 
 // Group is some replicas of one server.
 type Group struct {
@@ -69,7 +89,7 @@ func (d Deployment) Main() Group {
 	return d.Groups[0]
 }
 
-// Layout names the groups, like "TP4", "2 x TP8" or "16 GPUs".
+// Layout names the groups, like "TP4", "2 x TP8, sticky" or "16 GPUs".
 func (d Deployment) Layout() string {
 	var parts []string
 	for _, g := range d.Groups {
@@ -87,6 +107,9 @@ func (d Deployment) Layout() string {
 		if g.EP > 1 {
 			parts = append(parts, fmt.Sprint("EP", g.EP))
 		}
+	}
+	if d.Routing != "" {
+		parts = append(parts, string(d.Routing))
 	}
 	return format.List(parts...)
 }

@@ -13,6 +13,7 @@ import (
 	"reprise/internal/openai"
 	"reprise/internal/prompt"
 	"reprise/internal/replay"
+	"reprise/internal/scrape"
 	"reprise/internal/scrape/gpu"
 	"reprise/internal/system"
 )
@@ -43,6 +44,25 @@ func Connect(env *system.Env, c *config.Connection, addresses []string) ([]opena
 	return servers, nil
 }
 
+// Targets returns what to scrape. Addresses that the user gave as pages may have a role, a path of their own, and
+// a name that stands for several workers.
+func Targets(env *system.Env, c *config.Connection, addresses []string, arePages bool) ([]scrape.Target, error) {
+	var targets []scrape.Target
+	for _, text := range addresses {
+		role, address := config.CutRole(text)
+		options, err := Connect(env, c, []string{address})
+		if err != nil {
+			return nil, err
+		}
+		target := scrape.Target{Options: options[0], Role: role, IsPage: arePages}
+		if arePages {
+			target.Lookup = env.Lookup
+		}
+		targets = append(targets, target)
+	}
+	return targets, nil
+}
+
 // Job is a replay of checked settings against some servers. The caller adds the traces and the directory.
 func Job(env *system.Env, r *config.Replay, addresses []string, users int) (*replay.Job, error) {
 	job := &replay.Job{
@@ -59,12 +79,19 @@ func Job(env *system.Env, r *config.Replay, addresses []string, users int) (*rep
 		pages = addresses
 	}
 	job.Settings.URLs = config.PublicURLs(addresses...)
-	job.Settings.Metrics = config.PublicURLs(pages...)
-	both, err := Connect(env, &r.Connection, slices.Concat(addresses, pages))
-	if err != nil {
+	job.Settings.Metrics = config.PublicPages(pages...)
+	var err error
+	if job.Servers, err = Connect(env, &r.Connection, addresses); err != nil {
 		return nil, err
 	}
-	job.Servers, job.Metrics = both[:len(addresses)], both[len(addresses):]
+	if job.Metrics, err = Targets(env, &r.Connection, pages, len(r.MetricsURL) > 0); err != nil {
+		return nil, err
+	}
+	for i := range job.Metrics {
+		page := &job.Metrics[i]
+		isServer := func(server openai.Options) bool { return server.URL.Host == page.URL.Host }
+		page.MayRoute = slices.ContainsFunc(job.Servers, isServer)
+	}
 	job.GPUSource, job.GPUs, err = Telemetry(env, &r.Telemetry, job.Servers)
 	return job, err
 }

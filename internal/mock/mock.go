@@ -68,7 +68,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"data":[{"id":"mock","max_model_len":%d}]}`, s.Limit)
 	case r.URL.Path == "/v1/chat/completions":
 		s.chat(w, r)
-	case s.Other != nil:
+	case s.Other != nil && r.URL.Path != "/workers":
 		s.Other(w, r)
 	default:
 		http.NotFound(w, r)

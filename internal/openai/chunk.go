@@ -12,6 +12,8 @@ type chunk struct {
 	text   bool // visible content
 	finish []byte
 	failed bool
+	// workers is the object in which Dynamo names them.
+	workers []byte
 	// Counts are -1 where the chunk has none.
 	prompt, completion, cached int
 }
@@ -38,6 +40,8 @@ func parseChunk(data []byte) (c chunk, ok bool) {
 			}
 		case "usage":
 			c.readUsage(&s)
+		case "nvext":
+			c.readExtension(&s)
 		case "error":
 			c.failed = s.filled() || c.failed
 		case "object":
@@ -74,6 +78,14 @@ func (c *chunk) readDelta(s *scanner) {
 			c.output = s.filled() || c.output
 		default:
 			s.skip()
+		}
+	}
+}
+
+func (c *chunk) readExtension(s *scanner) {
+	for key := s.first(); key != nil; key = s.member() {
+		if value := s.skip(); string(key) == "worker_id" {
+			c.workers = value
 		}
 	}
 }

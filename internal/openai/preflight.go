@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"reprise/internal/deploy"
 	"reprise/internal/prefix"
 	"reprise/internal/prompt"
 	"reprise/internal/record"
@@ -48,7 +49,9 @@ func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns 
 	if err != nil {
 		return record.Server{}, err
 	}
-	server := record.Server{Model: m.ID, Engine: c.describe(m.Owner), ContextLimit: max(0, m.MaxModelLen, m.ContextWindow, m.Meta.Context)}
+	server, m := c.findFleet(ctx, m)
+	server.Model, server.Engine = m.ID, c.describe(m.Owner)
+	server.ContextLimit = max(0, m.MaxModelLen, m.ContextWindow, m.Meta.Context)
 	var version struct {
 		Version string `json:"version"`
 	}
@@ -82,6 +85,23 @@ func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns 
 	return server, err
 }
 
+// findFleet learns whether the server is a router, and what its workers say of the model.
+func (c *Client) findFleet(ctx context.Context, m model) (record.Server, model) {
+	var server record.Server
+	if m.Owner == dynamoOwner {
+		if isDynamo, prefills := c.dynamoPrefills(ctx); isDynamo {
+			server.Router, server.Disaggregated = record.DynamoRouter, prefills
+			return server, m
+		}
+	}
+	workers, isListed := c.Workers(ctx)
+	if isListed {
+		server.Router = record.ListingRouter
+		server.Disaggregated = slices.ContainsFunc(workers, func(w Worker) bool { return w.Role == deploy.Prefill })
+	}
+	return server, c.askWorker(ctx, m, workers)
+}
+
 // describe keeps a server's word about itself, unless that could hold a secret.
 func (c *Client) describe(word string) string {
 	return (*secret.Set)(nil).Quote(c.opts.Secrets.HideDistinct(word))
@@ -90,6 +110,9 @@ func (c *Client) describe(word string) string {
 // DefaultModel is the one that a run asks for unless it is told another.
 func (c *Client) DefaultModel(ctx context.Context) (string, error) {
 	m, err := c.findModel(ctx, "")
+	if m.ID == unknownModel {
+		_, m = c.findFleet(ctx, m)
+	}
 	return m.ID, err
 }
 
@@ -121,6 +144,9 @@ func (c *Client) findModel(ctx context.Context, name string) (model, error) {
 	}
 	var names []string
 	for _, m := range list.Data {
+		if m.ID == unknownModel {
+			return model{ID: name}, nil
+		}
 		names = append(names, m.ID)
 	}
 	return model{}, fmt.Errorf("the server at %s has no model %q; it serves %s. Correct --model or leave it out", c.Name(), name, c.opts.Secrets.Quote(strings.Join(names, ", ")))

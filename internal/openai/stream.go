@@ -26,8 +26,10 @@ type Body interface {
 // Call is one chat request.
 type Call struct {
 	Body Body
-	// HeaderName and HeaderValue add a header to this request alone.
-	HeaderName, HeaderValue string
+	// Headers are for this request alone, as names and values.
+	Headers [][2]string
+	// WorkerHeader is the one in which the reply names its worker. Without it, the common ones are tried.
+	WorkerHeader string
 	// Forced says that the reply will have its planned length.
 	Forced bool
 	// Origin is when the run began.
@@ -104,6 +106,7 @@ func (x *exchange) run(ctx context.Context) (record.Kind, string) {
 		return transportFailure(err)
 	}
 	defer resp.Body.Close()
+	x.noteWorkerHeader(resp.Header)
 	if resp.StatusCode != http.StatusOK {
 		x.rec.Status = resp.StatusCode
 		x.watchdog.drain()
@@ -138,8 +141,8 @@ func (x *exchange) request(ctx context.Context, size int64) *http.Request {
 	req := x.newRequest(ctx, http.MethodPost, x.chat)
 	req.Body, req.ContentLength = io.NopCloser(x.Body.Reader()), size
 	req.Header.Set("Content-Type", "application/json")
-	if x.HeaderName != "" {
-		req.Header.Set(x.HeaderName, x.HeaderValue)
+	for _, header := range x.Headers {
+		req.Header.Set(header[0], header[1])
 	}
 	return req
 }
@@ -170,6 +173,9 @@ func (x *exchange) read(stream *events) (record.Kind, string) {
 			return record.KindProtocol, "an event is not valid JSON: " + string(data[:min(len(data), maxErrorBody)])
 		} else if c.failed {
 			return kindOf(data, record.KindStreamError), messageOf(data)
+		}
+		if c.workers != nil {
+			x.noteDynamoWorkers(c.workers)
 		}
 		if tokens, arrived := x.add(&c, stream.at, x.InWindow); arrived {
 			x.watchdog.output(stream.at)

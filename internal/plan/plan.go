@@ -5,9 +5,11 @@ package plan
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
+	"reprise/internal/deploy"
 	"reprise/internal/engine"
 	"reprise/internal/engine/spec"
 	"reprise/internal/prefix"
@@ -23,12 +25,16 @@ type Case struct {
 	Server   *spec.Server
 	// Template is the tokens that open each prompt of the real server, and are the same in all.
 	Template int
+	// Replicas of the server stand behind a router, if there are several.
+	Replicas int
+	Routing  deploy.Routing
 }
 
 // flight is a request in the engine.
 type flight struct {
 	engine.Request
 	send               *schedule.Send
+	replica            *replica
 	start, first, last float64
 	counted, inWindow  int
 }
@@ -36,10 +42,10 @@ type flight struct {
 type predictor struct {
 	Case
 	schedule *schedule.Schedule
-	engine   *engine.Engine
-	flights  []*flight // by start
-	sent     uint64
-	run      record.Run
+	router
+	flights []*flight // by start
+	sent    uint64
+	run     record.Run
 	// requests have ended, and wait to go to the builder and to be stored.
 	requests []record.Request
 	builder  *summary.Builder
@@ -82,13 +88,20 @@ func Store(ctx context.Context, c Case, like record.Run, dir string) (*summary.B
 func newPredictor(c Case, run record.Run) *predictor {
 	run.Schema, run.Source, run.State = record.Schema, record.Predicted, record.Complete
 	run.Settings, run.Workload = c.Settings, c.Workload.Workload
-	run.Settings.GPUs = c.Server.TP
+	replicas := make([]*replica, max(1, c.Replicas))
+	for i := range replicas {
+		replicas[i] = &replica{Engine: engine.New(c.Server.Config)}
+		if len(replicas) > 1 {
+			replicas[i].name = fmt.Sprint("replica ", i+1)
+		}
+	}
+	run.Settings.GPUs = c.Server.TP * len(replicas)
 	run.Server = record.Server{Model: c.Server.Model.Name, ContextLimit: c.Server.MaxContext}
 	run.Server.Template.Request = c.Template
 	return &predictor{
 		Case:     c,
 		schedule: schedule.New(c.Workload, 1),
-		engine:   engine.New(c.Server.Config),
+		router:   router{policy: c.Routing, replicas: replicas, sessions: map[int]*session{}},
 		run:      run,
 		store:    func([]record.Request) error { return nil },
 	}
@@ -158,7 +171,7 @@ func (p *predictor) loop(ctx context.Context) (end float64, err error) {
 		if p.schedule.Done(now) {
 			return now, nil
 		}
-		// The next time at which something comes from outside the engine.
+		// The next time at which something comes from outside the engines.
 		next := closes + p.Settings.Grace
 		if now < closes {
 			next = min(p.schedule.NextDue(), closes, p.nextSample)
@@ -166,18 +179,55 @@ func (p *predictor) loop(ctx context.Context) (end float64, err error) {
 				next = min(next, opens)
 			}
 		}
-		step := p.engine.Step(now, next)
-		if step.Idle {
-			now = max(now, min(step.End, next))
+		now = p.advance(now, next)
+	}
+}
+
+// advance starts a step on each replica that is free, and goes on to the first time at which one can act again.
+func (p *predictor) advance(now, next float64) float64 {
+	// A reply that ends on one replica can bring a request to another, so none may run past the others' steps.
+	horizon := next
+	for _, e := range p.replicas {
+		if e.isBusy {
+			horizon = min(horizon, e.step.End)
+		}
+	}
+	free := 0
+	for _, e := range p.replicas {
+		if !e.isBusy && e.load > 0 {
+			free++
+		}
+	}
+	if free > 1 { // the ends of their steps are not known yet
+		horizon = now
+	}
+	until := math.Inf(1)
+	for _, e := range p.replicas {
+		if !e.isBusy {
+			e.step, e.began = e.Step(now, horizon), now
+			e.isBusy = !e.step.Idle
+		}
+		until = min(until, e.step.End)
+	}
+	// An idle replica waits for the next request. Past the run's end none comes, and only the busy ones are left.
+	hasIdle := slices.ContainsFunc(p.replicas, func(e *replica) bool { return !e.isBusy })
+	hasBusy := slices.ContainsFunc(p.replicas, func(e *replica) bool { return e.isBusy })
+	if hasIdle && (next > now || !hasBusy) {
+		until = min(until, next)
+	}
+	now = max(now, until)
+	for _, e := range p.replicas {
+		if !e.isBusy || e.step.End > now {
 			continue
 		}
 		// Requests that arrive during the step are sent, in the client's eyes, before it ends.
-		p.arrive(step.End)
-		now = step.End
-		for _, r := range step.Output {
+		p.arrive(now)
+		e.isBusy = false
+		for _, r := range e.step.Output {
 			p.output(r.Tag.(*flight), now)
 		}
 	}
+	return now
 }
 
 // arrive sends what is due by now, each at its own time.
@@ -198,7 +248,9 @@ func (p *predictor) arrive(now float64) {
 			p.finish(f, due, record.Failed, record.KindOverflow)
 			continue
 		}
-		p.engine.Add(&f.Request)
+		f.replica = p.choose(send)
+		f.replica.Add(&f.Request)
+		f.replica.load++
 		p.flights = append(p.flights, f)
 		p.run.PeakInFlight = max(p.run.PeakInFlight, len(p.flights))
 	}
@@ -207,7 +259,7 @@ func (p *predictor) arrive(now float64) {
 // output books new tokens. A jump stops at the window's ends, so only its last token can be across one.
 func (p *predictor) output(f *flight, now float64) {
 	opens, closes := p.schedule.Window()
-	if fresh := f.Generated - f.counted; fresh > 1 && opens <= p.lastSeen && p.lastSeen < closes {
+	if fresh := f.Generated - f.counted; fresh > 1 && opens <= f.replica.began && f.replica.began < closes {
 		f.inWindow += fresh - 1
 	}
 	if opens <= now && now < closes {
@@ -217,6 +269,7 @@ func (p *predictor) output(f *flight, now float64) {
 		f.first = now
 	}
 	if f.counted, f.last = f.Generated, now; f.Done() {
+		f.replica.finished++
 		p.finish(f, now, record.OK, "")
 	}
 }
@@ -226,14 +279,17 @@ func (p *predictor) expire(now, end float64) {
 	for i := 0; i < len(p.flights); {
 		f, kind := p.flights[i], record.KindGrace
 		if now < end {
-			if kind = record.KindFirstToken; now-f.start < p.Settings.FirstTokenTimeout {
+			kind = record.KindFirstToken
+			if now-f.start < p.Settings.FirstTokenTimeout {
 				return
-			} else if f.Generated > 0 {
-				i++
-				continue
 			}
 		}
-		p.engine.Cancel(&f.Request)
+		// An engine takes a cancellation between its steps.
+		if f.replica.isBusy || now < end && f.Generated > 0 {
+			i++
+			continue
+		}
+		f.replica.Cancel(&f.Request)
 		p.finish(f, now, record.Cancelled, kind)
 	}
 }
@@ -243,6 +299,10 @@ func (p *predictor) finish(f *flight, now float64, outcome record.Outcome, kind 
 		p.flights = slices.Delete(p.flights, i, i+1)
 	}
 	r := f.send.Record()
+	if f.replica != nil {
+		f.replica.load--
+		r.Worker = f.replica.name
+	}
 	r.Outcome, r.Kind, r.Start, r.E2E = outcome, kind, record.Round(f.start), record.Millis(now-f.start)
 	r.Input, r.PlannedInput, r.Raised, r.Template = f.Prompt, f.Prompt, f.Prompt > r.PlannedInput, p.Template
 	r.Output, r.Chunks, r.WindowOutput = f.counted, f.counted, float64(f.inWindow)

@@ -3,6 +3,8 @@ package plan
 import (
 	"math"
 
+	"reprise/internal/deploy"
+	"reprise/internal/fleet"
 	"reprise/internal/record"
 )
 
@@ -14,12 +16,12 @@ type sampler struct {
 	samples        []record.Sample
 	nextSample     float64
 	opened, closed bool
-	// lastSeen is when the latest step began.
-	lastSeen float64
+	// last has each replica's values at the latest sample.
+	last []record.Values
 }
 
 func (p *predictor) sampleDue(now, opens, closes float64) {
-	switch p.lastSeen = now; {
+	switch {
 	case !p.opened && now >= opens:
 		p.opened = true
 		p.sample(now, record.MarkOpen)
@@ -32,8 +34,31 @@ func (p *predictor) sampleDue(now, opens, closes float64) {
 }
 
 func (p *predictor) sample(now float64, mark string) {
-	server, st := p.Server, p.engine.Stats()
 	p.nextSample = now + math.Ceil(max(1, p.Settings.Duration, now)/maxSamples)
+	workers := make([]record.Worker, len(p.replicas))
+	values := make([]record.Values, len(p.replicas))
+	for i, e := range p.replicas {
+		values[i] = p.valuesOf(e)
+		workers[i] = record.Worker{Name: e.name, Values: values[i], Increase: record.Values{}}
+		for _, field := range record.Counters {
+			if value, ok := values[i][field]; ok && p.last != nil {
+				workers[i].Increase[field] = value - p.last[i][field]
+			}
+		}
+	}
+	p.last = values
+	s := record.Sample{T: record.Round(now), Mark: mark, Engine: "predicted"}
+	s.Values, s.Increase = workers[0].Values, workers[0].Increase
+	if len(workers) > 1 {
+		roles := make([]deploy.Role, len(workers))
+		s.Values, s.Increase = fleet.Sum(workers, roles, fleet.Values), fleet.Sum(workers, roles, fleet.Increase)
+		s.Workers = workers
+	}
+	p.samples = append(p.samples, s)
+}
+
+func (p *predictor) valuesOf(e *replica) record.Values {
+	server, st := p.Server, e.Stats()
 	first := st.Prefilled
 	v := record.Values{
 		record.KVUsage: st.Usage, record.GPUCapacity: float64(server.Tokens() + server.BlockSize), record.BlockSize: float64(server.BlockSize),
@@ -42,6 +67,9 @@ func (p *predictor) sample(now float64, mark string) {
 		record.PromptTokens: float64(first.Total()), record.LookedUp: float64(first.Total()), record.PromptComputed: float64(first.Computed),
 		record.PromptGPU: float64(first.GPU), record.PromptOffload: float64(first.Host + first.Disk),
 		record.PromptHost: float64(first.Host), record.PromptDisk: float64(first.Disk),
+	}
+	if len(p.replicas) > 1 {
+		v[record.Finished] = float64(e.finished)
 	}
 	if server.NoPrefix {
 		v[record.PrefixCaching] = 0
@@ -58,11 +86,5 @@ func (p *predictor) sample(now float64, mark string) {
 	if tokens := float64(server.Host.Blocks * server.BlockSize); tokens > 0 && !server.NoPrefix {
 		v[record.HostCapacity], v[record.HostBytes], v[record.HostUsage] = tokens, server.HostBytes(), float64(st.TierTokens[0])/tokens
 	}
-	s := record.Sample{T: record.Round(now), Mark: mark, Engine: "predicted", Values: v, Increase: record.Values{}}
-	for _, field := range record.Counters {
-		if value, ok := v[field]; ok && len(p.samples) > 0 {
-			s.Increase[field] = value - p.samples[len(p.samples)-1].Values[field]
-		}
-	}
-	p.samples = append(p.samples, s)
+	return v
 }

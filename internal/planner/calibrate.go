@@ -31,7 +31,7 @@ func (p *Planner) calibrate(ctx context.Context, like *Server) (*plan.Calibratio
 			const remedy = "give runs of the model and hardware that are planned"
 			return nil, fmt.Errorf("%s is of %s on %s; %s", r.Dir, c.Model, c.Hardware, remedy)
 		}
-		if c.Main().Replicas > 1 || len(r.Run.Settings.URLs) > 1 {
+		if c.Main().Replicas > 1 || len(r.Run.Settings.URLs) > 1 || len(r.Summary.Workers) > 1 {
 			return nil, fmt.Errorf("%s is of several replicas; give runs of one server", r.Dir)
 		}
 		corpus, err := p.tracesOf(ctx, r, like)

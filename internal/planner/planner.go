@@ -127,12 +127,12 @@ func (p *Planner) conclude(ctx context.Context) error {
 	return p.suggest(answer)
 }
 
-// sizeTiers works out a need for each TP that has a valid prediction.
+// sizeTiers works out a need for each TP and fleet that has a valid prediction.
 func (p *Planner) sizeTiers(ctx context.Context, answer *results.Answer) error {
 	var questions []*results.Sizing
 	for i, server := range p.plan.Servers {
-		isFirstOfTP := i == 0 || server.TP != p.plan.Servers[i-1].TP
-		if !isFirstOfTP || server.modelled.Settings.Duration == 0 {
+		isFirstOfLayout := i == 0 || server.cells[0].Layout() != p.plan.Servers[i-1].cells[0].Layout()
+		if !isFirstOfLayout || server.modelled.Settings.Duration == 0 {
 			continue
 		}
 		q := p.sizing(ctx, server, answer)
@@ -156,13 +156,14 @@ func (p *Planner) sizing(ctx context.Context, server *Server, answer *results.An
 	mostListed := slices.MaxFunc(server.cells, func(a, b *sweep.Cell) int { return cmp.Compare(a.Users, b.Users) })
 	q := &results.Sizing{
 		TP:          server.TP,
+		Fleet:       server.Fleet,
 		Users:       cmp.Or(p.NeedUsers, mostListed.Users),
 		HitRate:     (*float64)(p.HitRate),
 		PoolGiB:     server.PoolGiB,
 		MostHostGiB: float64(p.MaxDRAM),
 	}
 	for _, c := range answer.Configurations {
-		if c.Main().TP == server.TP {
+		if c.Layout() == server.cells[0].Layout() {
 			q.Arms = append(q.Arms, c)
 		}
 	}
@@ -217,7 +218,8 @@ func (p *Planner) suggest(answer *results.Answer) error {
 // unmodelled are the settings that concern only a real server, or the way to it.
 var unmodelled = slices.Concat(config.Names(&config.Connection{}), config.Names(&config.Execution{}), []string{
 	"env", "image", "mounts", "port", "start-timeout", "docker", "pyxis", "metrics-url", "no-metrics", "gpu-ids",
-	"gpu-telemetry", "session-header", "extra-body", "salt", "dump-bodies", "stall-timeout",
+	"gpu-telemetry", "session-header", "session-field", "worker-header", "dp-ranks", "router",
+	"extra-body", "salt", "dump-bodies", "stall-timeout",
 })
 
 // check refuses what a prediction cannot honour, and names what it has no use for.
@@ -233,7 +235,7 @@ func (p *Planner) check() error {
 			"only vLLM and the simulator can be predicted")
 		problems.If(s.DP > 1, "dp", "data-parallel attention is not modelled; leave it out")
 		problems.If(s.EP > 1, "ep", "expert parallelism is not modelled; leave it out")
-		problems.If(c.GPUs() != c.TP, "gpus", "a plan is of one server, whose GPUs are its TP; leave it out")
+		problems.If(c.GPUs() != c.TP*c.Replicas(), "gpus", "a server's GPUs are its TP; leave it out, and use `replicas` for more")
 		problems.If(s.NaturalStop, "natural-stop", "where a model would stop cannot be predicted; leave it out")
 		problems.If(s.Duration == 0 && (p.NeedUsers > 0 || p.HitRate != nil), "duration",
 			"--need-users and --hit-rate need one; without it, more users need not mean more load")

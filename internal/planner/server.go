@@ -18,11 +18,12 @@ import (
 	"reprise/internal/system"
 )
 
-// Server is one TP with one offload.
+// Server is one TP with one offload, alone or as a fleet.
 type Server struct {
-	TP      int     `json:"tp"`
-	Offload string  `json:"offload"`
-	PoolGiB float64 `json:"gpu_pool_gib"`
+	TP            int `json:"tp"`
+	results.Fleet `json:",embed"`
+	Offload       string  `json:"offload"`
+	PoolGiB       float64 `json:"gpu_pool_gib"`
 	// Capacity is the answer's most users that met the SLO. Cliff is 0 if no count that was run reached it.
 	// Both are null if they are not known.
 	Capacity  *int `json:"capacity"`
@@ -121,6 +122,9 @@ func (p *Planner) describe(cells []*sweep.Cell, model spec.Model) (*Server, erro
 		d.KVTokens = cmp.Or(d.KVTokens, max(1, int(float64(d.PoolBytes)/resolved.GPUBytes)))
 	}
 	server := &Server{TP: c.TP, Offload: c.Offload.Label, cells: cells, deployment: withOffload(d, c.Offload), plain: d}
+	if c.Routing != "" {
+		server.Fleet = results.Fleet{Replicas: c.Replicas(), Routing: c.Routing}
+	}
 	if c.Offload.Weights > 0 && d.PoolBytes > 0 { // the pool grew by what was moved
 		server.plain.PoolBytes -= int(c.Offload.Weights * spec.GiB)
 	}
@@ -184,6 +188,7 @@ func (p *Planner) resolve(ctx context.Context, s *Server) error {
 		return err
 	}
 	s.modelled = plan.Case{Settings: c.Settings, Workload: workload, Server: resolved, Template: p.calibration.Template}
+	s.modelled.Replicas, s.modelled.Routing = s.Replicas, s.Routing
 	s.PoolGiB = float64(resolved.Tokens()) * resolved.TierBytes / spec.GiB
 	s.BelowPool = c.Offload.DRAM > 0 && max(resolved.Host.Blocks, resolved.Disk.Blocks) <= resolved.Blocks
 	return nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,8 +21,15 @@ type Envelope struct {
 	ContinuousUsage bool
 	// CompletionTokens limits a reply by max_completion_tokens, for a server that does not take max_tokens.
 	CompletionTokens bool
-	Extra            map[string]jsontext.Value
+	// SessionField is the path of the field that takes a session's id, with dots between its names.
+	SessionField string
+	// NameWorkers asks Dynamo to say which workers served.
+	NameWorkers bool
+	Extra       map[string]jsontext.Value
 }
+
+// ownFields decide what is measured.
+var ownFields = []string{"model", "messages", "stream", "max_tokens", "max_completion_tokens", "n"}
 
 // ParseExtra reads fields to add to every body. It refuses those that would change what is measured.
 func ParseExtra(text []byte) (map[string]jsontext.Value, error) {
@@ -30,7 +38,7 @@ func ParseExtra(text []byte) (map[string]jsontext.Value, error) {
 		// The text may hold a secret, so it is not repeated.
 		return nil, fmt.Errorf(`not a JSON object; write it like '{"temperature": 0}'`)
 	}
-	for _, key := range []string{"model", "messages", "stream", "max_tokens", "max_completion_tokens", "n"} {
+	for _, key := range ownFields {
 		if _, ok := extra[key]; ok {
 			return nil, fmt.Errorf("%q is set by reprise itself; remove it", key)
 		}
@@ -49,8 +57,14 @@ func (e Envelope) head() []byte {
 	if !e.NaturalStop {
 		fields["ignore_eos"] = true
 	}
+	if e.NameWorkers {
+		fields["nvext"] = map[string][]string{"extra_fields": {"worker_id"}}
+	}
 	for key, value := range e.Extra {
 		fields[key] = value
+	}
+	if e.SessionField != "" {
+		setPath(fields, strings.Split(e.SessionField, "."))
 	}
 	text, _ := json.Marshal(fields, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // all values are valid
 	if e.CompletionTokens {

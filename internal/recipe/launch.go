@@ -27,6 +27,8 @@ type Launch struct {
 	OwnEnv  map[string]string `json:"own_env"`
 	// Values fill the braces, together with a Site's.
 	Values map[string]string `json:"values"`
+	// Router is set if there are several replicas.
+	Router *Router `json:"router,omitzero"`
 }
 
 // Site is what a server gets on the machine where it runs.
@@ -79,6 +81,10 @@ func (l Launch) Masked(secrets *secret.Set) *Launch {
 	l.OwnArgs = secrets.MaskArgs(l.OwnArgs)
 	l.Args = secrets.MaskArgs(l.Args)
 	l.Helper.Args = secrets.MaskArgs(l.Helper.Args)
+	if l.Router != nil {
+		l.Router = new(*l.Router)
+		l.Router.Args = secrets.MaskArgs(l.Router.Args)
+	}
 	l.Env = maps.Clone(l.Env)
 	l.OwnEnv = maps.Clone(l.OwnEnv)
 	for _, env := range []map[string]string{l.Env, l.OwnEnv} {

@@ -106,13 +106,14 @@ func named(name string) (*Recipe, error) {
 	return parse(name, text)
 }
 
+const maxRecipeBytes = 1 << 20
+
 // Read reads a user's recipe.
 func Read(path string) (*Recipe, error) {
-	const limit = 1 << 20
-	text, err := textfile.ReadAll(path, limit)
+	text, err := textfile.ReadAll(path, maxRecipeBytes)
 	if err != nil {
 		return nil, err
-	} else if len(text) > limit {
+	} else if len(text) > maxRecipeBytes {
 		return nil, fmt.Errorf("%s: over 1 MiB, the limit for a recipe", path)
 	}
 	return parse(path, text)

@@ -13,13 +13,18 @@ import (
 )
 
 // Script writes the files and commands for a shell. A variable with a masked secret is left to the environment.
-func Script(processes []Process, files map[string]string, site Site) string {
+func Script(processes []Process, files map[string]string, dir string, folders []string) string {
 	var s strings.Builder
-	if site.DiskDir != "" {
-		fmt.Fprintln(&s, "mkdir -p", shellescape.Quote(site.DiskDir))
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if folder := filepath.Dir(name); folder != "." {
+			folders = append(folders, filepath.Join(dir, folder))
+		}
+	}
+	for _, folder := range slices.Compact(folders) {
+		fmt.Fprintln(&s, "mkdir -p", shellescape.Quote(folder))
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(&s, "printf %%s %s > %s\n", shellescape.Quote(files[name]), shellescape.Quote(filepath.Join(site.Dir, name)))
+		fmt.Fprintf(&s, "printf %%s %s > %s\n", shellescape.Quote(files[name]), shellescape.Quote(filepath.Join(dir, name)))
 	}
 	for i, p := range processes {
 		for _, name := range slices.Sorted(maps.Keys(p.Env)) {

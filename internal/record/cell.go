@@ -39,6 +39,9 @@ func NewCell(d deploy.Deployment, users, repeat int) Cell {
 		count = strconv.Itoa(users)
 	}
 	name := fmt.Sprintf("tp%d_users%s_offload%s", cmp.Or(main.TP, main.GPUs), count, d.Offload.Label)
+	if d.Routing != "" {
+		name += fmt.Sprintf("_replicas%d_%s", main.Replicas, d.Routing)
+	}
 	if repeat > 1 {
 		name += fmt.Sprint("_repeat", repeat)
 	}

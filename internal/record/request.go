@@ -44,6 +44,9 @@ type Request struct {
 	Stream int    `json:"stream"` // 0 is the main agent, then its subagents
 	Turn   int    `json:"turn"`
 	URL    int    `json:"url,omitzero"` // index into the settings' URLs
+	// Worker served it, as far as the reply says or the request chose. PrefillWorker is set if that was another.
+	Worker        string `json:"worker,omitzero"`
+	PrefillWorker string `json:"prefill_worker,omitzero"`
 
 	Phase   Phase   `json:"phase"`
 	Priming bool    `json:"priming,omitzero"`

@@ -111,9 +111,23 @@ type Server struct {
 	ContinuousUsage bool     `json:"continuous_usage"`
 	// CompletionTokens says that it takes max_completion_tokens, and not max_tokens.
 	CompletionTokens bool `json:"max_completion_tokens,omitzero"`
+	// Router is set for a server that lists its workers.
+	Router string `json:"router,omitzero"`
+	// Disaggregated says that the router has workers that only prefill.
+	Disaggregated bool `json:"disaggregated,omitzero"`
+	// Pools is the most workers and ranks that a scrape showed, if that is more than one.
+	Pools int `json:"pools,omitzero"`
+	// FewCheckpoints says that a scrape showed a windowed or hybrid model whose state is kept only at prompts' ends.
+	FewCheckpoints bool `json:"few_checkpoints,omitzero"`
 	// ProbeMS is how long it took for a whole reply of two tokens to a short prompt.
 	ProbeMS float64 `json:"probe_ms,omitzero"`
 }
+
+// Kinds of router.
+const (
+	ListingRouter = "router"
+	DynamoRouter  = "dynamo"
+)
 
 // Template is the tokens that a chat template adds.
 type Template struct {

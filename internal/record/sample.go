@@ -14,6 +14,7 @@ const (
 	KVUsage       Field = "kv_usage" // of the GPU pool, held by live requests; the mean over engines
 	KVUsageMax    Field = "kv_usage_max"
 	HostUsage     Field = "host_usage"
+	HostPinned    Field = "host_pinned" // held by copies and hits, as in vLLM's simple offload
 	HostUsedBytes Field = "host_used_bytes"
 	DiskUsedBytes Field = "disk_used_bytes"
 	GPUCapacity   Field = "gpu_capacity_tokens"
@@ -21,10 +22,14 @@ const (
 	HostBytes     Field = "host_capacity_bytes"
 	BlockSize     Field = "block_size"
 	PrefixCaching Field = "prefix_caching" // 1 or 0
-	RunningCount  Field = "running"
-	WaitingCount  Field = "waiting"
-	LoadingCount  Field = "waiting_for_offload"
-	SwappedCount  Field = "swapped"
+	// Checkpoints is 1 for a windowed or hybrid model whose state is kept only at the ends of prompts.
+	Checkpoints Field = "few_checkpoints"
+	// WorkerCapacity is the pool of each worker behind a front end.
+	WorkerCapacity Field = "worker_capacity_tokens"
+	RunningCount   Field = "running"
+	WaitingCount   Field = "waiting"
+	LoadingCount   Field = "waiting_for_offload"
+	SwappedCount   Field = "swapped"
 
 	GPUPower       Field = "gpu_power_w" // summed over the server's GPUs
 	GPUUtilization Field = "gpu_utilization"
@@ -58,8 +63,8 @@ const (
 
 // Gauges and Counters list the fields of each kind.
 var (
-	Gauges = []Field{KVUsage, KVUsageMax, HostUsage, HostUsedBytes, DiskUsedBytes, GPUCapacity, HostCapacity, HostBytes, BlockSize,
-		PrefixCaching, RunningCount, WaitingCount, LoadingCount, SwappedCount, GPUPower, GPUUtilization, GPUMemory}
+	Gauges = []Field{KVUsage, KVUsageMax, HostUsage, HostPinned, HostUsedBytes, DiskUsedBytes, GPUCapacity, HostCapacity, HostBytes, BlockSize,
+		PrefixCaching, Checkpoints, WorkerCapacity, RunningCount, WaitingCount, LoadingCount, SwappedCount, GPUPower, GPUUtilization, GPUMemory}
 	Counters = []Field{Preemptions, PromptTokens, LookedUp, PromptComputed, PromptGPU, PromptOffload, PromptHost, PromptDisk, Generated,
 		StoreBytes, StoreSeconds, LoadBytes, LoadSeconds, DiskWriteBytes, DiskWriteTime, DiskReadBytes, DiskReadTime, SimBehind,
 		Finished, Prefills, PrefillTokens}
@@ -74,6 +79,12 @@ func (v Values) Get(f Field) *float64 {
 		return &value
 	}
 	return nil
+}
+
+// Has reports whether the server has a field.
+func (v Values) Has(f Field) bool {
+	_, ok := v[f]
+	return ok
 }
 
 // Marks of the samples at the window's ends.
@@ -94,11 +105,18 @@ type Sample struct {
 	Increase Values `json:"increase"`
 	// Restarts counts the endpoints whose counters began again since then.
 	Restarts int `json:"restarts,omitzero"`
+	// Workers has the parts of those totals. It is absent for one plain server.
+	Workers []Worker `json:"workers,omitempty"`
+	// Rotating names a page that comes from a different worker each time, and is left out.
+	Rotating string `json:"rotating,omitzero"`
 }
+
+// maxSampleBytes has room for thousands of ranks.
+const maxSampleBytes = 16 << 20
 
 // ReadSamples visits each scrape of a run, which may have none.
 func ReadSamples(dir string, visit func(*Sample)) error {
-	_, err := ReadLines(filepath.Join(dir, ServerFile), maxLineBytes, func(s *Sample) error { visit(s); return nil })
+	_, err := ReadLines(filepath.Join(dir, ServerFile), maxSampleBytes, func(s *Sample) error { visit(s); return nil })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -68,6 +68,10 @@ type Settings struct {
 	NaturalStop   bool           `json:"natural_stop"`
 	ExtraBody     jsontext.Value `json:"extra_body,omitzero"`
 	SessionHeader string         `json:"session_header,omitzero"`
+	SessionField  string         `json:"session_field,omitzero"`
+	WorkerHeader  string         `json:"worker_header,omitzero"`
+	// Ranks is the count of data-parallel ranks among which the client places its users.
+	Ranks int `json:"dp_ranks,omitzero"`
 
 	FirstTokenTimeout float64 `json:"first_token_timeout_s"`
 	StallTimeout      float64 `json:"stall_timeout_s"`

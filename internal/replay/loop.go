@@ -152,12 +152,8 @@ func (r *runner) launch(ctx context.Context, send *schedule.Send) {
 		res := &result{send: send, rec: send.Record()}
 		body := build(r.bodies, send)
 		res.rec.PlannedInput, res.rec.Template, res.rec.Raised = body.Tokens, body.Template, body.Raised
-		// By user, so that each server keeps the same number of them.
-		res.rec.URL = send.User % len(r.clients)
 		call := &openai.Call{Body: body, Forced: !r.job.Settings.NaturalStop, Origin: r.origin, InWindow: r.inWindow}
-		if name := r.job.Settings.SessionHeader; name != "" {
-			call.HeaderName, call.HeaderValue = name, sessionID(r.salt, send.Play)
-		}
+		r.address(call, send, &res.rec)
 		r.clients[res.rec.URL].Chat(ctx, call, &res.rec)
 		res.at = r.now()
 		r.results <- res

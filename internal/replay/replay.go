@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +19,7 @@ import (
 	"reprise/internal/prompt"
 	"reprise/internal/record"
 	"reprise/internal/schedule"
+	"reprise/internal/scrape"
 	"reprise/internal/scrape/gpu"
 	"reprise/internal/trace"
 )
@@ -30,7 +30,7 @@ type Job struct {
 	Corpus   *trace.Corpus // already shrunk
 	Servers  []openai.Options
 	// Metrics are the pages to scrape. GPUSource may be nil.
-	Metrics   []openai.Options
+	Metrics   []scrape.Target
 	GPUSource gpu.Source
 	GPUs      gpu.Selection
 	// Model is empty for the server's own.
@@ -73,7 +73,7 @@ func Run(ctx context.Context, job *Job) (*record.Run, error) {
 	if err := r.openFiles(); err != nil {
 		return nil, fmt.Errorf("cannot write the run to %s: %w", job.Out, err)
 	}
-	r.watch = r.startWatch()
+	r.watch = r.startWatch(ctx)
 	r.loop(ctx)
 	r.watch.end()
 	if err := r.closeFiles(); err != nil {
@@ -110,6 +110,8 @@ func (r *runner) prepare(ctx context.Context) error {
 
 	envelope.Model, envelope.ContinuousUsage = server.Model, server.ContinuousUsage
 	envelope.CompletionTokens = server.CompletionTokens
+	envelope.NameWorkers = server.Router == record.DynamoRouter
+	envelope.SessionField = set.SessionField
 	r.bodies = prompt.NewBuilder(envelope, server.Template)
 	if set.Layout == record.LayoutTurns {
 		r.bodies.UseTurns(r.job.Corpus)
@@ -142,6 +144,7 @@ func (r *runner) preflight(ctx context.Context, envelope prompt.Envelope) (all r
 		case one.Template != all.Template || (one.Engine == openai.SimulatorOwner) != (all.Engine == openai.SimulatorOwner):
 			return all, fmt.Errorf("the servers at %s and %s differ in their chat template or kind; replay against them one at a time", r.clients[0].Name(), client.Name())
 		}
+		all.Disaggregated = all.Disaggregated || one.Disaggregated
 		all.CompletionTokens = all.CompletionTokens || one.CompletionTokens
 		all.ContinuousUsage = all.ContinuousUsage && one.ContinuousUsage
 		if one.ContextLimit > 0 && (all.ContextLimit == 0 || one.ContextLimit < all.ContextLimit) {
@@ -197,11 +200,6 @@ func saltNumber(text string) (salt uint64) {
 		salt = prefix.Mix(salt, uint64(b))
 	}
 	return salt
-}
-
-// sessionID is the play's id for a router. With the salt, it is new in each run.
-func sessionID(salt uint64, play int) string {
-	return strconv.FormatUint(salt>>32, 16) + "-" + strconv.Itoa(play)
 }
 
 // duration converts seconds. It stops at ten years, short of overflow.

@@ -8,6 +8,7 @@ import (
 )
 
 func build(bodies *prompt.Builder, s *schedule.Send) *prompt.Body {
+	bodies = bodies.InSession(sessionID(s))
 	if s.Request.Text != nil {
 		return bodies.Real(s.Request, marksOf(s), s.Reply)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"reprise/internal/deploy"
 	"reprise/internal/record"
 	"reprise/internal/scrape"
 	"reprise/internal/scrape/gpu"
@@ -26,11 +27,14 @@ type watch struct {
 	stop           func()
 	opened, closed bool
 	failing        bool
+	pools          int
+	fewCheckpoints bool
 }
 
 // startWatch takes the first scrape before any load, which is the base of all counters.
-func (r *runner) startWatch() *watch {
-	w := &watch{Watcher: scrape.Watcher{Scraper: scrape.New(r.job.Metrics), Timeout: scrapeTimeout, Origin: time.Now()}, runner: r, moved: make(chan struct{}, 1)}
+func (r *runner) startWatch(ctx context.Context) *watch {
+	w := &watch{runner: r, moved: make(chan struct{}, 1)}
+	w.Watcher = scrape.Watcher{Scraper: scrape.New(ctx, r.job.Metrics), Timeout: scrapeTimeout, Origin: time.Now()}
 	if r.job.GPUSource != nil && r.run.Source == record.Measured {
 		w.gpus = gpu.Start(r.job.GPUSource, r.job.GPUs)
 		w.GPUs = w.gpus
@@ -42,16 +46,35 @@ func (r *runner) startWatch() *watch {
 		first.Mark, w.opened = record.MarkOpen, true
 	}
 	w.keep(first)
+	w.describeServer()
 	// Said now, and not only in the verdict after half an hour.
 	if _, ok := first.Values[record.PromptGPU]; first.Error != "" {
 		r.job.Note("cannot read the server's metrics, and will keep trying (" + first.Error + "); --metrics-url names the page")
 	} else if !ok && first.Engine == "" && len(r.job.Metrics) > 0 {
-		r.job.Note("the server's metrics page has no cache counters; behind a router, give each worker's with --metrics-url")
+		r.job.Note("the server's metrics page has no cache counters; behind a router that does not list its workers, give each one's with --metrics-url")
 	}
 	return w
 }
 
+// describeServer notes what the scrapes showed, which decides what a summary must keep of each request.
+// It is called only while no scrape runs.
+func (w *watch) describeServer() {
+	if w.pools > 1 {
+		w.run.Server.Pools = w.pools
+	}
+	w.run.Server.FewCheckpoints = w.fewCheckpoints
+	w.files.Checkpoint(&w.run)
+}
+
 func (w *watch) keep(s record.Sample) {
+	pools := 0
+	for _, worker := range s.Workers {
+		if !worker.Shared && worker.Role != deploy.FrontEnd {
+			pools++
+		}
+	}
+	w.pools = max(w.pools, pools)
+	w.fewCheckpoints = w.fewCheckpoints || s.Values[record.Checkpoints] > 0
 	if w.failing = s.Error != "" && len(s.Values) == 0; len(w.job.Metrics) > 0 || w.gpus != nil {
 		w.files.Samples.Add(s)
 	}
@@ -125,6 +148,7 @@ func (w *watch) end() {
 		w.keep(s)
 	}
 	w.Close()
+	w.describeServer()
 	if w.gpus != nil {
 		if err := w.gpus.Stop(); err != nil {
 			w.job.Note("no GPU telemetry: " + err.Error())

@@ -103,6 +103,8 @@ var columns = func() []column {
 		column{"error", func(r *results.Result) any { return r.Error }},
 		column{"gpus", func(r *results.Result) any { return r.Cell.GPUs() }},
 		column{"precision", func(r *results.Result) any { return r.Cell.Precision }},
+		column{"replicas", func(r *results.Result) any { return max(1, r.Cell.Main().Replicas) }},
+		column{"routing", func(r *results.Result) any { return string(r.Cell.Routing) }},
 	)
 }()
 

@@ -133,7 +133,8 @@ func (r *Report) runData(result *results.Result) object {
 	}
 	maps.Copy(run, object{
 		"figures": figures, "detail": result.Detail, "audit": s.Audit, "findings": s.Verdict.Findings,
-		"verdict": verdictText(s), "facts": facts(s, result.Run), "window": result.Run.Window,
+		"verdict": verdictText(s), "facts": facts(s, result.Run), "workers": workersTable(s),
+		"window": result.Run.Window,
 	})
 	return run
 }
@@ -150,6 +151,7 @@ func facts(s *summary.Summary, run *record.Run) [][2]string {
 		{"Workload", workloadText(&s.Workload) + " (" + s.Workload.Fingerprint + ")"},
 		{"Traces", strings.Join(run.Settings.Traces, ", ")},
 		{"Labels", s.LabelText()},
+		{"Lost tokens", causesText(s.Audit)},
 		{"Power", powerText(s.Energy)},
 	}
 	return slices.DeleteFunc(list, func(fact [2]string) bool { return fact[1] == "" })

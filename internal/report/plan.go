@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"reprise/internal/format"
@@ -17,8 +18,8 @@ func PrintPlan(w io.Writer, p *planner.Plan) error {
 		if s.BelowPool {
 			const pattern = "%s cannot help: below the GPU pool of %s GiB."
 			lines = append(lines, fmt.Sprintf(pattern, s.Name, format.Number(s.PoolGiB)))
-		} else if s.Offload == "off" {
-			lines = append(lines, fmt.Sprintf("At TP%d, the GPU pool holds %s GiB.", s.TP, format.Number(s.PoolGiB)))
+		} else if line := poolText(s); s.Offload == "off" && !slices.Contains(lines, line) {
+			lines = append(lines, line)
 		}
 	}
 	for _, need := range p.Needs {
@@ -34,8 +35,15 @@ func PrintPlan(w io.Writer, p *planner.Plan) error {
 	return err
 }
 
+func poolText(s *planner.Server) string {
+	return fmt.Sprintf("At TP%d, the GPU pool holds %s GiB.", s.TP, format.Number(s.PoolGiB))
+}
+
 func needText(n results.Need) string {
 	start := fmt.Sprintf("At TP%d, %d users", n.TP, n.Users)
+	if n.Routing != "" {
+		start = fmt.Sprintf("On each of %d x TP%d, %s, %d users in all", n.Replicas, n.TP, n.Routing, n.Users)
+	}
 	hitRate := format.Maybe(n.HitRate, format.Percent)
 	switch {
 	case !n.Possible && n.HitRate != nil:

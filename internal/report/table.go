@@ -40,6 +40,7 @@ func printRun(w io.Writer, s *summary.Summary, dir string) error {
 	p.WriteString("\n")
 	p.latencies(s)
 	p.WriteString("\n")
+	p.workers(s)
 	p.details(s)
 	if len(s.Verdict.Findings) > 0 {
 		p.WriteString("\n")
@@ -98,6 +99,9 @@ func (p *page) throughput(s *summary.Summary) {
 	if a := s.Audit; a != nil {
 		share := func(tokens int64) string { return format.Percent(float64(tokens) / float64(a.Input)) }
 		p.row("Audit", "%s new, %s hit, %s block rounding, %s lost", share(a.New), share(a.Hit), share(a.Rounding), share(a.Lost))
+		if a.Lost > 0 {
+			p.row("Causes", "%s", causesText(a))
+		}
 		var losses []string
 		for _, bucket := range a.ByIdle {
 			losses = append(losses, fmt.Sprintf("%gs:%.0f%%", bucket.From, 100*bucket.LostShare))

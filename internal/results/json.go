@@ -2,6 +2,7 @@ package results
 
 import (
 	"reprise/internal/capacity"
+	"reprise/internal/deploy"
 	"reprise/internal/record"
 )
 
@@ -18,17 +19,19 @@ type File struct {
 
 // Entry is one configuration.
 type Entry struct {
-	Name      string        `json:"name"`
-	Source    record.Source `json:"source"`
-	Model     *string       `json:"model"`
-	Precision *string       `json:"precision"`
-	Hardware  *string       `json:"hardware"`
-	Engine    *string       `json:"engine"`
-	TP        *int          `json:"tp"`
-	GPUs      *int          `json:"gpus"`
-	Offload   *string       `json:"offload"`
-	Workload  *string       `json:"workload"`
-	SLO       *record.SLO   `json:"slo"`
+	Name      string          `json:"name"`
+	Source    record.Source   `json:"source"`
+	Model     *string         `json:"model"`
+	Precision *string         `json:"precision"`
+	Hardware  *string         `json:"hardware"`
+	Engine    *string         `json:"engine"`
+	TP        *int            `json:"tp"`
+	GPUs      *int            `json:"gpus"`
+	Replicas  *int            `json:"replicas"`
+	Routing   *deploy.Routing `json:"routing"`
+	Offload   *string         `json:"offload"`
+	Workload  *string         `json:"workload"`
+	SLO       *record.SLO     `json:"slo"`
 
 	Capacity             Ends     `json:"capacity"`
 	Cliff                *int     `json:"cliff"`
@@ -104,6 +107,8 @@ func (c *Configuration) entry() Entry {
 		Engine:               orNull(c.Engine),
 		TP:                   orNull(c.Main().TP),
 		GPUs:                 orNull(c.GPUs()),
+		Replicas:             orNull(c.Main().Replicas),
+		Routing:              orNull(c.Routing),
 		Workload:             orNull(c.Sample().Workload.Fingerprint),
 		SLO:                  orNull(c.Sample().SLO.SLO),
 		Capacity:             EndsOf(c.Capacity),

@@ -50,6 +50,8 @@ func inOrder(a, b *Result) int {
 		cmp.Compare(x.Model, y.Model),
 		cmp.Compare(x.Hardware, y.Hardware),
 		cmp.Compare(x.GPUs(), y.GPUs()),
+		cmp.Compare(x.Main().TP, y.Main().TP),
+		cmp.Compare(x.Routing, y.Routing),
 		cmp.Compare(size(x.Offload), size(y.Offload)),
 		cmp.Compare(x.Offload.Label, y.Offload.Label),
 		cmp.Compare(a.Source, b.Source),

@@ -98,6 +98,11 @@ func (c *Configuration) command(users string) string {
 	if c.Main().TP > 0 {
 		text += fmt.Sprint(" --tp ", c.Main().TP)
 	}
+	if c.Routing != "" {
+		text += fmt.Sprintf(" --replicas %d --routing %s", c.Main().Replicas, c.Routing)
+	} else if slices.ContainsFunc(s.Cells, func(cell record.Cell) bool { return cell.Routing != "" }) {
+		text += " --replicas 1"
+	}
 	if c.Offload.IsKnown() {
 		text += " --offload " + shellescape.Quote(c.Offload.Setting())
 	}

@@ -5,11 +5,13 @@ import (
 	"math"
 	"slices"
 
+	"reprise/internal/deploy"
 	"reprise/internal/summary"
 )
 
 // Need is the offload with which some users meet the SLO.
 type Need struct {
+	Fleet `json:",embed"`
 	TP    int `json:"tp"`
 	Users int `json:"users"`
 	// HitRate is the one that was asked for, or else the one that is predicted. It is null if neither is known.
@@ -21,9 +23,16 @@ type Need struct {
 	SLOMet   bool    `json:"slo_met"`
 }
 
+// Fleet is empty for one server. Sizes are then those of each replica.
+type Fleet struct {
+	Replicas int            `json:"replicas,omitzero"`
+	Routing  deploy.Routing `json:"routing,omitzero"`
+}
+
 // Sizing is the question of how much offload a server needs.
 type Sizing struct {
 	TP, Users int
+	Fleet
 	// HitRate must be reached too, unless it is nil.
 	HitRate *float64
 	// PoolGiB is what the GPU pool's content takes in a tier. A smaller tier holds nothing that the GPU lacks.
@@ -53,7 +62,7 @@ func (s *Sizing) tiers(gib float64) (host, disk float64) {
 
 // SizeTier finds the smallest tier, in whole GiB, with which the users meet the SLO.
 func (s *Sizing) SizeTier() (Need, error) {
-	need := Need{TP: s.TP, Users: s.Users, HitRate: s.HitRate}
+	need := Need{Fleet: s.Fleet, TP: s.TP, Users: s.Users, HitRate: s.HitRate}
 	// Every size up to low is too small, and high is enough. Neither is known at first.
 	low, high := -1.0, math.Inf(1)
 	var carrying []float64

@@ -69,5 +69,5 @@ func predicts(predicted, run *Result) bool {
 	return predicted.Source == record.Predicted && run.Source != record.Predicted &&
 		predicted.Summary.Workload.Fingerprint == run.Summary.Workload.Fingerprint &&
 		p.Model == r.Model && p.Users == r.Users && p.Offload.Label == r.Offload.Label && p.GPUs() == r.GPUs() &&
-		p.TP == cmp.Or(r.TP, p.TP) && p.Hardware == cmp.Or(r.Hardware, p.Hardware)
+		p.Routing == r.Routing && p.TP == cmp.Or(r.TP, p.TP) && p.Hardware == cmp.Or(r.Hardware, p.Hardware)
 }

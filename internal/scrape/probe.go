@@ -54,5 +54,11 @@ func (w *Watcher) probeLine(s *record.Sample) map[string]any {
 			line[name] = text
 		}
 	}
+	if len(s.Workers) > 0 {
+		line["workers"] = s.Workers
+	}
+	if s.Rotating != "" {
+		line["error"] = s.Rotating + ": the page comes from a different worker each time; give each worker's own"
+	}
 	return line
 }

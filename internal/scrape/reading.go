@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"reprise/internal/deploy"
 	"reprise/internal/record"
 )
 
@@ -19,13 +20,14 @@ var wanted = func() map[string]bool {
 	return names
 }()
 
-// reading is one endpoint's page, by field. Each field has a number for each engine.
+// reading is one page, by worker. A page has several if it has data-parallel ranks, or merges other pages.
 type reading struct {
-	values, increase map[record.Field][]float64
-	engine           string
-	// prefill is its role in disaggregated serving.
-	prefill   bool
+	workers   []record.Worker
+	engine    string
 	restarted bool
+	// rotating says that the page comes from a different worker each time, so that it has no use.
+	rotating bool
+	err      error
 }
 
 // counters remembers each series of an endpoint, since only a series by itself shows a restart.
@@ -33,6 +35,11 @@ type counters struct {
 	last    map[string]seen
 	scrapes int
 	started float64
+	// falls are the latest scrapes at which the counters began again.
+	falls    []int
+	rotating bool
+	// countIfStartedAfter is set for a worker that joined late. If its process is newer, all that it counted is ours.
+	countIfStartedAfter float64
 }
 
 type seen struct {
@@ -43,151 +50,117 @@ type seen struct {
 // forgetAfter is the scrapes for which a series that has gone is remembered.
 const forgetAfter = 100
 
+// figure is one engine's value of a field.
+type figure struct {
+	// unit is its rank or worker on the page.
+	unit            string
+	value, increase float64
+	role            deploy.Role
+	fell            bool
+}
+
 func (c *counters) read(page Page) reading {
-	r := reading{values: map[record.Field][]float64{}, increase: map[record.Field][]float64{}}
 	c.scrapes++
-	if list := page["process_start_time_seconds"]; len(list) > 0 {
-		if c.started > 0 && math.Abs(list[0].Value-c.started) > 2 {
-			r.restarted, c.last = true, nil
-		}
-		c.started = list[0].Value
-	}
-	if c.last == nil {
+	var r reading
+	r.restarted = c.noteStart(page)
+	if c.last == nil || r.restarted {
 		c.last = map[string]seen{}
 	}
+	// What a counter held before the first look is not ours.
+	counts := c.scrapes > 1 || c.countIfStartedAfter > 0 && c.started >= c.countIfStartedAfter
+	units, taken := units{}, map[record.Field]bool{}
 	// Every row is followed, in use or not, so that one which takes over later does not start from 0.
-	for row, src := range sources {
-		values, increase := c.follow(row, &src, page, &r)
-		isRuledOut := len(page[src.unless])+len(page[src.unless+"_total"]) > 0
-		if len(values) > 0 && r.values[src.field] == nil && !isRuledOut {
-			r.values[src.field], r.increase[src.field] = values, increase
-			if engine, _, _ := strings.Cut(src.name, "_"); engine != "process" {
-				r.engine = cmp.Or(r.engine, engine)
-			}
+	for row := range sources {
+		src := &sources[row]
+		figures := c.follow(row, src, page)
+		r.restarted = r.restarted || slices.ContainsFunc(figures, func(f figure) bool { return f.fell })
+		isRuledOut := src.unless != "" && len(page.counter(src.unless)) > 0
+		if len(figures) == 0 || taken[src.field] || isRuledOut || src.field == startTime {
+			continue
 		}
+		taken[src.field] = true
+		units.add(src.field, figures, counts)
+		engine, _, _ := strings.Cut(src.name, "_")
+		r.engine = cmp.Or(r.engine, strings.Replace(engine, "reprise", "vllm", 1))
 	}
 	maps.DeleteFunc(c.last, func(_ string, s seen) bool {
 		return c.scrapes-s.scrape > forgetAfter || r.restarted && s.scrape < c.scrapes
 	})
+	if r.restarted {
+		c.noteFall()
+	}
+	r.rotating = c.rotating
+	r.workers = units.workers(&r)
 	return r
 }
 
-// follow returns a row's value and increase for each engine on the page.
-func (c *counters) follow(row int, src *source, page Page, r *reading) (values, increase []float64) {
-	list := page[src.name+"_total"]
-	if len(list) == 0 {
-		list = page[src.name]
+// noteStart reports whether the page is another process's than before. No restart leads to an older one.
+func (c *counters) noteStart(page Page) bool {
+	list := page["process_start_time_seconds"]
+	if len(list) != 1 { // a page that merges others has several, in any order
+		return false
 	}
-	counter := slices.Contains(record.Counters, src.field)
+	const jitter = 2
+	moved := list[0].Value - c.started
+	isOther := c.started > 0 && math.Abs(moved) > jitter
+	c.rotating = c.rotating || isOther && moved < 0
+	c.started = list[0].Value
+	return isOther
+}
+
+// noteFall tells a rotating page from restarts, which take longer and have an outage between them.
+func (c *counters) noteFall() {
+	const within = 30
+	c.falls = slices.DeleteFunc(c.falls, func(scrape int) bool { return c.scrapes-scrape > within })
+	c.falls = append(c.falls, c.scrapes)
+	c.rotating = c.rotating || len(c.falls) > 1
+}
+
+// counter returns a name's series, which have _total after it in some formats.
+func (p Page) counter(name string) []Series {
+	if list := p[name+"_total"]; len(list) > 0 {
+		return list
+	}
+	return p[name]
+}
+
+// follow returns a row's figure for each engine on the page.
+func (c *counters) follow(row int, src *source, page Page) []figure {
+	list := page.counter(src.name)
+	if len(list) == 0 {
+		return nil
+	}
+	var figures []figure
 	groups := map[string]int{}
 	for _, s := range list {
 		value, ok := src.pick(s)
 		if !ok {
 			continue
 		}
-		r.prefill = r.prefill || s.Labels["engine_type"] == "prefill" || s.Labels["dynamo_component"] == "prefill"
+		f := figure{unit: src.unit(s), value: value, role: src.roleOf(s)}
 		key, group := src.keys(s)
-		grew := 0.0
-		if counter {
+		if isCounter(src.field) {
 			key = strconv.Itoa(row) + key
 			// A series that appears late began at 0, and so did one that fell.
-			if grew = value - c.last[key].value; grew < 0 {
-				grew, r.restarted = value, true
+			f.increase = value - c.last[key].value
+			if f.increase < 0 {
+				f.increase, f.fell = value, true
 			}
 			c.last[key] = seen{value, c.scrapes}
 		}
-		if i, ok := groups[group]; ok {
-			values[i], increase[i] = max(values[i], value), max(increase[i], grew)
-		} else {
-			groups[group], values, increase = len(values), append(values, value), append(increase, grew)
+		i, isRepeat := groups[group]
+		if !isRepeat {
+			groups[group] = len(figures)
+			figures = append(figures, f)
+			continue
 		}
+		first := &figures[i]
+		first.value, first.increase = max(first.value, f.value), max(first.increase, f.increase)
+		first.fell = first.fell || f.fell
 	}
-	if !counter || c.scrapes == 1 {
-		increase = nil // what a counter held before the first look is not ours
-	}
-	return values, increase
+	return figures
 }
 
-// pick returns a series' value if the row is about it.
-func (src *source) pick(s Series) (value float64, ok bool) {
-	if src.repeated && s.Labels["priority"] != "" { // SGLang gives the total with an empty one
-		return 0, false
-	}
-	if len(src.only) > 0 && !slices.ContainsFunc(src.only[1:], func(v string) bool { return strings.HasPrefix(s.Labels[src.only[0]], v) }) {
-		return 0, false
-	}
-	if len(src.info) == 0 {
-		return s.Value, true
-	}
-	value = cmp.Or(src.scale, 1)
-	for _, label := range src.info {
-		n, err := strconv.ParseFloat(strings.NewReplacer("True", "1", "False", "0").Replace(s.Labels[label]), 64)
-		if err != nil || !(math.Abs(n) < 1e30) {
-			return 0, false
-		}
-		value *= n
-	}
-	return value, true
-}
-
-// keys names a series, and the group of series that repeat one figure.
-func (src *source) keys(s Series) (key, group string) {
-	for _, name := range slices.Sorted(maps.Keys(s.Labels)) {
-		pair := "\x00" + name + "=" + s.Labels[name]
-		if key += pair; !src.shared && !(src.repeated && slices.Contains(rankLabels, name)) {
-			group += pair
-		}
-	}
-	return key, group
-}
-
-var promptFields = []record.Field{record.PromptTokens, record.LookedUp, record.PromptComputed, record.PromptGPU, record.PromptOffload, record.PromptHost, record.PromptDisk}
-
-// combine adds up the endpoints: counts are summed over all engines, and usage is their mean.
-func combine(readings []reading, of func(reading) map[record.Field][]float64) record.Values {
-	// A decode worker sees each prompt again, as a hit that came from the prefill worker.
-	split := slices.ContainsFunc(readings, func(r reading) bool { return r.prefill })
-	all := map[record.Field][]float64{}
-	for _, r := range readings {
-		for field, values := range of(r) {
-			if len(values) > 0 && !(split && !r.prefill && r.engine != "lmcache" && slices.Contains(promptFields, field)) {
-				all[field] = append(all[field], values...)
-			}
-		}
-	}
-	v := record.Values{}
-	for field, values := range all {
-		for _, value := range values {
-			v[field] += value
-		}
-		switch field {
-		case record.KVUsage:
-			v[record.KVUsageMax] = slices.Max(values)
-			fallthrough
-		case record.HostUsage:
-			v[field] /= float64(len(values))
-		case record.BlockSize, record.PrefixCaching:
-			v[field] = slices.Max(values)
-		}
-	}
-	derive(v)
-	return v
-}
-
-// derive fills in the fields that follow from others.
-func derive(v record.Values) {
-	has := func(f record.Field) bool { _, ok := v[f]; return ok }
-	fill := func(f record.Field, known bool, value float64) {
-		if known && !has(f) {
-			v[f] = value
-		}
-	}
-	fill(record.HostUsage, has(hostUsedTokens) && v[record.HostCapacity] >= 1, v[hostUsedTokens]/v[record.HostCapacity])
-	fill(record.PromptOffload, has(record.PromptHost) || has(record.PromptDisk), v[record.PromptHost]+v[record.PromptDisk])
-	hits := v[record.PromptGPU] + v[record.PromptOffload]
-	fill(record.LookedUp, has(record.PromptComputed) && has(record.PromptGPU), v[record.PromptComputed]+hits)
-	fill(record.PromptComputed, has(record.LookedUp) && has(record.PromptGPU), max(0, v[record.LookedUp]-hits))
-	fill(record.PromptTokens, has(record.LookedUp), v[record.LookedUp])
-	delete(v, hostUsedTokens)
-	delete(v, startTime)
+func isCounter(field record.Field) bool {
+	return slices.Contains(record.Counters, field) || field == loadedBlocks
 }

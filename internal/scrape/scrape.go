@@ -1,61 +1,82 @@
-// Package scrape reads the Prometheus pages of vLLM, SGLang, LMCache and llama.cpp into engine-neutral samples.
+// Package scrape reads the Prometheus pages of engines, caches and front ends into engine-neutral samples.
 //
 // table.go maps names to fields. A counter is differenced series by series and only then summed, so restarts,
 // series that appear late and several engines all come out right. A field that no page has is absent, never 0.
+// Each worker and each data-parallel rank is kept apart, beside the total.
 package scrape
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"reprise/internal/openai"
+	"reprise/internal/fleet"
 	"reprise/internal/record"
-	"reprise/internal/secret"
 )
 
-// Scraper follows the endpoints of one server. One goroutine at a time may use it.
+// Scraper follows the pages of one server or fleet. One goroutine at a time may use it.
 type Scraper struct {
+	groups    []*group
 	endpoints []*Endpoint
+	born      time.Time
+	scrapes   int
 }
 
-// Endpoint is one metrics page.
-type Endpoint struct {
-	client  *openai.Client
-	url     *url.URL
-	secrets *secret.Set
-	counters
-	size int
+// group is the pages of one target.
+type group struct {
+	// find is nil if they cannot change.
+	find  finder
+	pages []*Endpoint
+	close func()
 }
 
-// NewEndpoint takes a server's base URL, or that of its page.
-func NewEndpoint(opts openai.Options) *Endpoint {
-	e := &Endpoint{client: openai.NewClient(opts), secrets: opts.Secrets}
-	if e.url = e.client.Root(); strings.HasSuffix(e.url.Path, "/metrics/") {
-		e.url.Path = strings.TrimSuffix(e.url.Path, "/")
-	} else {
-		e.url = e.url.JoinPath("metrics")
+// goneAfter is the failed scrapes in a row after which a worker is taken to be gone, and not just slow.
+const goneAfter = 3
+
+// New finds the targets' pages. It counts a page once, however often it is given.
+func New(ctx context.Context, targets []Target) *Scraper {
+	s := &Scraper{groups: make([]*group, len(targets)), born: time.Now()}
+	var lookups sync.WaitGroup
+	for i, t := range targets {
+		lookups.Go(func() {
+			g := &group{}
+			g.find, g.pages, g.close = finderOf(ctx, t)
+			s.groups[i] = g
+		})
 	}
-	return e
+	lookups.Wait()
+	s.takePages()
+	return s
 }
 
-// New counts an endpoint once, however often it is given.
-func New(list []openai.Options) *Scraper {
-	s, seen := &Scraper{}, map[string]bool{}
-	for _, opts := range list {
-		e := NewEndpoint(opts)
-		key := strings.Replace(strings.ToLower(e.url.Host), "localhost", "127.0.0.1", 1) + e.url.RequestURI()
-		if !seen[key] {
-			seen[key], s.endpoints = true, append(s.endpoints, e)
+// takePages keeps what is known of each page that is still listed, and lets go of the others.
+func (s *Scraper) takePages() {
+	before := map[string]*Endpoint{}
+	for _, e := range s.endpoints {
+		before[e.key()] = e
+	}
+	s.endpoints = nil
+	seen := map[string]bool{}
+	for _, g := range s.groups {
+		for _, e := range g.pages {
+			key := e.key()
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+			if s.scrapes > 0 && before[key] == nil {
+				e.countIfStartedAfter = float64(s.born.Unix())
+			}
+			s.endpoints = append(s.endpoints, cmp.Or(before[key], e))
+			delete(before, key)
 		}
 	}
-	return s
+	for _, gone := range before {
+		gone.Close()
+	}
 }
 
 // Close closes idle connections.
@@ -63,10 +84,10 @@ func (s *Scraper) Close() {
 	for _, e := range s.endpoints {
 		e.Close()
 	}
+	for _, g := range s.groups {
+		g.close()
+	}
 }
-
-// Close closes idle connections.
-func (e *Endpoint) Close() { e.client.Close() }
 
 // Bytes is the size of the latest pages.
 func (s *Scraper) Bytes() (n int) {
@@ -76,75 +97,86 @@ func (s *Scraper) Bytes() (n int) {
 	return n
 }
 
-// Scrape reads all endpoints at once. Its failures are data: they are in the sample, which lacks its time.
+// Scrape reads all pages at once, and the lists of them for the next time. Its failures are data: they are in the
+// sample, which lacks its time.
 func (s *Scraper) Scrape(ctx context.Context) record.Sample {
-	readings, errs := make([]reading, len(s.endpoints)), make([]error, len(s.endpoints))
-	var group sync.WaitGroup
+	readings := make([]reading, len(s.endpoints))
+	var work sync.WaitGroup
 	for i, e := range s.endpoints {
-		group.Go(func() {
-			var page Page
-			if page, errs[i] = e.Fetch(ctx, wanted); errs[i] == nil {
-				readings[i] = e.read(page)
-			}
-		})
+		work.Go(func() { readings[i] = e.scrape(ctx) })
 	}
-	group.Wait()
-
-	sample := record.Sample{Increase: combine(readings, func(r reading) map[record.Field][]float64 { return r.increase })}
-	var engines, failures []string
-	whole := true
-	for i, e := range s.endpoints {
-		if errs[i] != nil {
-			failures, whole = append(failures, errs[i].Error()), whole && e.scrapes == 0
+	for _, g := range s.groups {
+		if g.find != nil {
+			work.Go(func() { g.refresh(ctx) })
 		}
-		if readings[i].restarted {
+	}
+	work.Wait()
+	sample := s.combine(readings)
+	s.scrapes++
+	s.takePages()
+	return sample
+}
+
+func (g *group) refresh(ctx context.Context) {
+	// A slow list must not hold up the scrape.
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	if pages, ok := g.find(ctx); ok {
+		g.pages = pages
+	}
+}
+
+func (e *Endpoint) scrape(ctx context.Context) reading {
+	page, err := e.Fetch(ctx, wanted)
+	if err != nil {
+		e.failures++
+		e.falls = nil // after an outage, counters that fell are a restart
+		return reading{err: err, workers: []record.Worker{{Name: e.name, Role: e.role, Error: err.Error()}}}
+	}
+	e.failures = 0
+	r := e.read(page)
+	for i := range r.workers {
+		w := &r.workers[i]
+		w.Name = strings.TrimSpace(e.name + " " + e.secrets.Quote(w.Name))
+		w.Role = cmp.Or(e.role, w.Role)
+	}
+	return r
+}
+
+func (s *Scraper) combine(readings []reading) record.Sample {
+	var sample record.Sample
+	var workers []record.Worker
+	var engines, failures []string
+	isWhole := true
+	for i, r := range readings {
+		if e := s.endpoints[i]; r.err != nil {
+			failures = append(failures, r.err.Error())
+			isWhole = isWhole && (e.scrapes == 0 || e.failures > goneAfter)
+		}
+		if r.rotating {
+			sample.Rotating = s.endpoints[i].name
+			continue
+		}
+		if r.restarted {
 			sample.Restarts++
 		}
-		if name := strings.Replace(readings[i].engine, "reprise", "vllm", 1); name != "" && !slices.Contains(engines, name) {
-			engines = append(engines, name)
+		if r.engine != "" && !slices.Contains(engines, r.engine) {
+			engines = append(engines, r.engine)
 		}
+		workers = append(workers, r.workers...)
 	}
+	roles := fleet.Roles(workers, fleet.Values)
+	sample.Increase = fleet.Sum(workers, roles, fleet.Increase)
 	// A sum that lacks one of its workers would look like a drop in load.
-	if whole {
-		sample.Values = combine(readings, func(r reading) map[record.Field][]float64 { return r.values })
+	if isWhole {
+		sample.Values = fleet.Sum(workers, roles, fleet.Values)
+	}
+	isPlain := len(workers) == 1 && workers[0].Role == "" && !slices.ContainsFunc(s.groups, (*group).mayChange)
+	if !isPlain {
+		sample.Workers = workers
 	}
 	sample.Engine, sample.Error = strings.Join(engines, "+"), strings.Join(failures, "; ")
 	return sample
 }
 
-var errNotFound = errors.New("HTTP 404")
-
-// Fetch reads the wanted series. Where /metrics is missing or not text it tries TensorRT-LLM's path.
-func (e *Endpoint) Fetch(ctx context.Context, wanted map[string]bool) (Page, error) {
-	page, err := e.get(ctx, e.url, wanted)
-	if e.scrapes == 0 && (errors.Is(err, ErrNotMetrics) || errors.Is(err, errNotFound)) {
-		other := e.url.JoinPath("..", "prometheus", "metrics")
-		if second, failed := e.get(ctx, other, wanted); failed == nil {
-			e.url, page, err = other, second, nil
-		}
-	}
-	if ctx.Err() != nil && err != nil {
-		err = errors.New("no whole page in time")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %s", secret.URL(e.url), e.secrets.Quote(err.Error()))
-	}
-	return page, nil
-}
-
-func (e *Endpoint) get(ctx context.Context, target *url.URL, wanted map[string]bool) (page Page, err error) {
-	resp, err := e.client.Get(ctx, target, "text/plain; version=0.0.4")
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		_, _ = io.CopyN(io.Discard, resp.Body, 4<<10) // to keep the connection
-		if resp.StatusCode == http.StatusNotFound {
-			return nil, errNotFound
-		}
-		return nil, fmt.Errorf("HTTP %d", resp.StatusCode)
-	}
-	page, e.size, err = ReadPage(resp.Body, wanted)
-	return page, err
-}
+func (g *group) mayChange() bool { return g.find != nil }

@@ -22,7 +22,7 @@ import (
 // serving returns a scraper of so many endpoints, and the pages that they serve. An empty page is an error.
 func serving(t *testing.T, n int) (*Scraper, []string) {
 	var network mock.Network
-	var list []openai.Options
+	var list []Target
 	pages := make([]string, n)
 	for i := range pages {
 		host := fmt.Sprintf("worker%d.test:80", i)
@@ -32,9 +32,9 @@ func serving(t *testing.T, n int) (*Scraper, []string) {
 			}
 			io.WriteString(w, pages[i])
 		})))
-		list = append(list, openai.Options{URL: &url.URL{Scheme: "http", Host: host}, Dial: network.Dial})
+		list = append(list, Target{Options: openai.Options{URL: &url.URL{Scheme: "http", Host: host}, Dial: network.Dial}})
 	}
-	s := New(list)
+	s := New(t.Context(), list)
 	t.Cleanup(s.Close)
 	return s, pages
 }
@@ -195,8 +195,8 @@ func FuzzPage(f *testing.F) {
 		if err != nil {
 			return
 		}
-		values := combine([]reading{new(counters).read(page)}, func(r reading) map[record.Field][]float64 { return r.values })
-		if _, err := record.Marshal(values); err != nil {
+		scraper := Scraper{endpoints: []*Endpoint{{}}}
+		if _, err := record.Marshal(scraper.combine([]reading{new(counters).read(page)})); err != nil {
 			t.Fatal(err)
 		}
 	})

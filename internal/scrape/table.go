@@ -19,6 +19,8 @@ type source struct {
 	// unless names a metric whose presence rules the row out. Hits must count the same tokens as the lookups that
 	// they are divided by, and an engine's older counters count a waiting request again and again.
 	unless string
+	// holds makes the row a flag, which is 1 for a series whose labels pass it.
+	holds func(labels map[string]string) bool
 }
 
 // The counters that give both hits and lookups, and so rule out the others.
@@ -40,6 +42,7 @@ var sources = []source{
 	{field: record.GPUCapacity, name: "vllm_cache_config_info", info: []string{"num_gpu_blocks", "block_size"}, shared: true},
 	{field: record.BlockSize, name: "vllm_cache_config_info", info: []string{"block_size"}},
 	{field: record.PrefixCaching, name: "vllm_cache_config_info", info: []string{"enable_prefix_caching"}},
+	{field: record.Checkpoints, name: "vllm_cache_config_info", holds: keepsFewCheckpoints},
 	{field: record.HostCapacity, name: "vllm_kv_offload_config_info", info: []string{"cpu_kv_cache_size_tokens"}},
 	{field: record.HostBytes, name: "vllm_kv_offload_config_info", info: []string{"cpu_kv_cache_size_bytes"}},
 	{field: record.HostBytes, name: "vllm_cache_config_info", only: only("kv_offloading_backend", "native"), info: []string{"kv_offloading_size"}, scale: 1 << 30},
@@ -77,6 +80,9 @@ var sources = []source{
 	{field: record.DiskWriteTime, name: "vllm_kv_offload_tiering_write_time"},
 	{field: record.DiskReadBytes, name: "vllm_kv_offload_tiering_read_bytes"},
 	{field: record.DiskReadTime, name: "vllm_kv_offload_tiering_read_time"},
+	{field: hostBlocks, name: "vllm_simple_kv_offload_info", only: only("backend", "cpu"), info: []string{"capacity_blocks"}},
+	{field: hostUsedBlocks, name: "vllm_simple_kv_offload_used_blocks"},
+	{field: loadedBlocks, name: "vllm_simple_kv_offload_load_blocks"},
 	{field: record.SimBehind, name: "reprise_sim_behind_seconds"},
 
 	// SGLang with HiCache. Byte counters are each rank's shard, and add up.
@@ -105,6 +111,38 @@ var sources = []source{
 	{field: record.StoreBytes, name: "sglang_hicache_backup_bytes"},
 	{field: record.LoadBytes, name: "sglang_load_back_bytes"},
 
+	// TensorRT-LLM, which does not say from which tier a hit came.
+	{field: record.KVUsage, name: "trtllm_kv_cache_utilization"},
+	{field: record.HostUsage, name: "trtllm_kv_cache_host_utilization"},
+	{field: gpuBlocks, name: "trtllm_kv_cache_max_blocks"},
+	{field: record.BlockSize, name: "trtllm_kv_cache_tokens_per_block"},
+	{field: record.RunningCount, name: "trtllm_num_requests_running"},
+	{field: record.WaitingCount, name: "trtllm_num_requests_waiting"},
+	{field: record.SwappedCount, name: "trtllm_num_paused_requests"},
+	{field: record.PromptTokens, name: "trtllm_prompt_tokens"},
+	{field: record.LookedUp, name: "trtllm_prompt_tokens"},
+	{field: record.PromptGPU, name: "trtllm_prompt_cached_tokens"},
+	{field: record.Generated, name: "trtllm_generation_tokens"},
+	{field: record.Finished, name: "trtllm_request_success"},
+	{field: record.StoreBytes, name: "trtllm_kv_cache_offload_bytes"},
+	{field: record.LoadBytes, name: "trtllm_kv_cache_onboard_bytes"},
+
+	// Dynamo's workers pass on their engine's series, and these stand in where they do not.
+	{field: record.KVUsage, name: "dynamo_component_gpu_cache_usage_percent"},
+	{field: record.RunningCount, name: "dynamo_component_inflight_requests", only: only("dynamo_endpoint", "generate")},
+	{field: record.Finished, name: "dynamo_component_requests", only: only("dynamo_endpoint", "generate")},
+
+	// Dynamo's front end.
+	{field: workerBlocks, name: "dynamo_frontend_model_total_kv_blocks"},
+	{field: record.BlockSize, name: "dynamo_frontend_model_kv_cache_block_size"},
+	{field: record.RunningCount, name: "dynamo_frontend_inflight_requests"},
+	{field: record.WaitingCount, name: "dynamo_frontend_queued_requests"},
+	{field: record.PromptTokens, name: "dynamo_frontend_input_sequence_tokens_sum"},
+	{field: record.LookedUp, name: "dynamo_frontend_input_sequence_tokens_sum"},
+	{field: record.PromptGPU, name: "dynamo_frontend_cached_tokens_sum"},
+	{field: record.Generated, name: "dynamo_frontend_output_tokens"},
+	{field: record.Finished, name: "dynamo_frontend_requests", only: only("status", "success")},
+
 	// LMCache, as a server and then inside vLLM. vLLM counts the hits, and the server splits them by tier.
 	{field: record.HostUsage, name: "lmcache_mp_l1_usage_ratio"},
 	{field: record.HostUsedBytes, name: "lmcache_mp_l1_memory_usage_bytes"},
@@ -128,6 +166,11 @@ var sources = []source{
 // Fields that only serve to work out others.
 const (
 	hostUsedTokens record.Field = "host_used_tokens"
+	hostUsedBlocks record.Field = "host_used_blocks"
+	hostBlocks     record.Field = "host_blocks"
+	gpuBlocks      record.Field = "gpu_blocks"
+	workerBlocks   record.Field = "worker_blocks"
+	loadedBlocks   record.Field = "loaded_blocks"
 	startTime      record.Field = "start_time"
 )
 

@@ -23,6 +23,7 @@ type Audit struct {
 	// Lost was reusable, yet computed again.
 	Lost      int64   `json:"lost_tokens"`
 	LostShare float64 `json:"lost_share"`
+	Causes    Causes  `json:"lost_by_cause"`
 	BlockSize int     `json:"block_size"`
 	// ByIdle shows how long a context survives. It needs counts for each request.
 	ByIdle []IdleBucket `json:"by_idle"`
@@ -48,6 +49,18 @@ type reuse struct {
 	bucket                  int8 // -1 for a stream's first request
 }
 
+// lost leaves out what whole blocks and the template explain.
+func (r reuse) lost(block int32) int32 {
+	missed := r.ideal - r.cached
+	if missed <= block+r.template {
+		return 0
+	}
+	return missed - r.ideal%block
+}
+
+// Share is that of some tokens among all prompt tokens.
+func (a *Audit) Share(tokens int64) float64 { return or(ratio(tokens, a.Input), 0) }
+
 func (b *Builder) addReuse(r *record.Request) {
 	bucket := -1
 	if r.Idle != nil {
@@ -72,6 +85,7 @@ func (b *Builder) audit(s *Summary) *Audit {
 		b.auditCounters(a, *s.Cache.HitRate)
 	}
 	a.New, a.LostShare = a.Input-a.Hit-a.Rounding-a.Lost, float64(a.Lost)/float64(a.Input)
+	a.Causes = b.findCauses(s, a)
 	if gpu := s.Cache.GPUHitRate; gpu != nil {
 		offload := or(s.Cache.OffloadHitRate, 0)
 		part := int64(math.Round(float64(a.Hit) * or(ratio(offload, *gpu+offload), 0)))
@@ -90,10 +104,7 @@ func (b *Builder) auditRequests(a *Audit) {
 			gained += int64(r.cached - r.ideal + r.ideal%block)
 		}
 		missed := max(0, r.ideal-r.cached)
-		rounding := missed
-		if missed > block+r.template {
-			rounding = r.ideal % block
-		}
+		rounding := missed - r.lost(block)
 		a.Hit, a.Rounding, a.Lost = a.Hit+int64(r.cached), a.Rounding+int64(rounding), a.Lost+int64(missed-rounding)
 		if r.bucket >= 0 && r.ideal > rounding {
 			bucket := &buckets[r.bucket]

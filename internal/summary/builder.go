@@ -26,6 +26,11 @@ type Builder struct {
 	slots          [slots][columns]float64
 	reuses         []reuse
 	scrapes        scrapes
+	workers        workers
+	served         served
+	touches        []touch
+	// isSplit says that prefill and decode are on different workers.
+	isSplit bool
 	evidence
 	integrity
 	templateTokens int64
@@ -103,6 +108,7 @@ func (b *Builder) Add(r *record.Request) {
 	b.lastEnd = max(b.lastEnd, r.End())
 	b.evidence.add(r, b)
 	b.addIntegrity(r)
+	b.addTouch(r, b.served.add(r))
 	if r.Phase != record.Measure && (r.End() < b.open || r.Start > b.close) {
 		return
 	}
@@ -227,6 +233,7 @@ func (b *Builder) Summary() *Summary {
 	if run.State == record.Running || math.IsInf(b.close, 1) {
 		b.close = min(b.close, max(run.Elapsed, b.lastEnd))
 	}
+	b.settleFleet()
 	s := &Summary{
 		Schema: record.Schema, Source: run.Source, Model: run.Server.Model, Labels: run.Labels,
 		Window: record.Round(max(0, b.close-b.open)), Requests: b.requests,
@@ -272,6 +279,7 @@ func (b *Builder) Summary() *Summary {
 	b.describeWorkload(s)
 	s.Intervals = b.intervals(s)
 	b.describeServer(s)
+	b.describeWorkers(s)
 	s.Audit = b.audit(s)
 	s.Verdict = b.judge(s)
 	return s

@@ -25,6 +25,7 @@ func (b *Builder) judgeServer(v *Verdict, s *Summary) {
 	case 10*c.Failed > c.Scrapes:
 		v.Add(Warning, "scrapes_failed", "%d of %d scrapes failed (%s), so the server's figures may lack a worker or part of the window. Check --metrics-url.", c.Failed, c.Scrapes, c.lastError)
 	}
+	b.judgeWorkers(v, s)
 	if c.Restarts > 0 {
 		v.Add(Warning, "restart", "The server's counters began again %d times in the window: it or a worker restarted, and lost its cache. See its log, and run again.", c.Restarts)
 	}
@@ -43,7 +44,7 @@ func (b *Builder) judgeServer(v *Verdict, s *Summary) {
 			break
 		}
 	}
-	if s.Requests.OK > 0 && !b.cacheReported {
+	if s.Requests.OK > 0 && !b.cacheReported && !b.isSplit {
 		flag := cmp.Or(map[string]string{"vllm": "--enable-prompt-tokens-details", "sglang": "--enable-cache-report"}[cmp.Or(c.Engine, b.run.Server.Engine)],
 			"--enable-prompt-tokens-details (vLLM) or --enable-cache-report (SGLang)")
 		what := "its hit rate is unknown"
@@ -56,13 +57,18 @@ func (b *Builder) judgeServer(v *Verdict, s *Summary) {
 
 // diagnose says in plain words what limits the server.
 func (b *Builder) diagnose(v *Verdict, s *Summary) {
-	if s.Audit == nil || !v.Valid || v.Has(contradictoryHits) {
+	if !v.Valid {
 		return
 	}
 	before := len(v.Findings)
+	diagnoseBalance(v, s)
+	if s.Audit == nil || v.Has(contradictoryHits) {
+		return
+	}
 	if or(s.Server.Mean(record.PrefixCaching), 1) == 0 {
 		v.Add(Info, "prefix_caching_off", "Prefix caching is off, so the %.1f%% of prompt tokens that were reusable were computed again. This is the floor; turn it on to see the gain.", 100*s.Audit.LostShare)
 	} else {
+		b.diagnoseOtherLosses(v, s)
 		diagnoseCache(v, s)
 		diagnoseOffload(v, s)
 	}
@@ -108,8 +114,13 @@ func diagnoseCache(v *Verdict, s *Summary) {
 	if s.Server.OffloadOn() {
 		next = "Enlarge the offload tier, or use fewer users or more GPUs."
 	}
+	if v.Has("imbalance") {
+		next = "Spread the load first, since the other workers' pools may be room enough."
+	} else if v.Has("routing") {
+		next = "Mend the routing first, since copies on several workers fill the pools. Then run again."
+	}
 	full := s.Server.Mean(record.KVUsage) != nil && s.Server.Gauges[record.KVUsage].P90 > 0.9
-	switch lost := s.Audit.LostShare; {
+	switch lost := s.Audit.Share(s.Audit.Causes.Capacity); {
 	case lost > CliffLoss:
 		v.Add(Warning, "thrashing", "The cache is thrashing: %s. %s", cacheEvidence(s), next)
 	case lost > pressureLoss:
@@ -127,12 +138,15 @@ func diagnoseOffload(v *Verdict, s *Summary) {
 	if host > 0 && host <= pool && !s.Server.hasDisk() {
 		v.Add(Warning, "offload_too_small", "The offload tier is smaller than the GPU pool, or no larger: %.0f tokens against %.0f. It holds copies of what the GPU has, so it adds almost nothing. Make it at least twice the pool.", host, pool)
 	}
-	if or(s.Cache.OffloadHitRate, 0) > 0 || s.Cache.GPUHitRate == nil {
+	// TensorRT-LLM counts its tier's hits among the GPU's, and shows them only as bytes.
+	wasHit := or(s.Cache.OffloadHitRate, or(s.Server.Grew(record.LoadBytes), 0)) > 0
+	if wasHit || s.Cache.GPUHitRate == nil {
 		return
 	}
-	if s.Audit.LostShare > pressureLoss {
-		v.Add(Warning, "offload_never_hit", "Offload is on but was never hit, although %.1f%% of prompt tokens were lost. Contexts leave it before they are needed again, or it does not work; enlarge it, and see the server's log.", 100*s.Audit.LostShare)
-	} else {
+	evicted := s.Audit.Share(s.Audit.Causes.Capacity)
+	if evicted > pressureLoss {
+		v.Add(Warning, "offload_never_hit", "Offload is on but was never hit, although %.1f%% of prompt tokens were lost. Contexts leave it before they are needed again, or it does not work; enlarge it, and see the server's log.", 100*evicted)
+	} else if s.Audit.LostShare <= pressureLoss {
 		v.Add(Info, "offload_never_hit", "Offload is on but was never hit, as the GPU pool held nearly everything (%.1f%% lost). This run says nothing about offload; use more users.", 100*s.Audit.LostShare)
 	}
 }
@@ -152,9 +166,9 @@ func diagnoseWaiting(v *Verdict, s *Summary) {
 		return
 	}
 	queue := or(s.Server.Mean(record.WaitingCount), 0)
-	if queue*s.Window > waited/2 && !v.Has("thrashing") {
+	if queue*s.Window > waited/2 && !v.Has("thrashing") && !v.Has("routing") && !v.Has("imbalance") {
 		next := "The cache is not the cause: use fewer users or more GPUs, or raise the server's limit on running requests."
-		if v.Has("kv_pressure") {
+		if v.Has("kv_pressure") || v.Has("unexplained_loss") || v.Has("checkpoints") {
 			next = "They wait for KV room or for prefills: use fewer users or more GPUs."
 		}
 		v.Add(Warning, "queueing", "Requests are queueing: %.1f waited on average, for %.0f%% of the time to their first token. %s", queue, min(100, percent(queue*s.Window, waited)), next)

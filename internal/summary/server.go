@@ -2,7 +2,9 @@ package summary
 
 import (
 	"cmp"
+	"slices"
 
+	"reprise/internal/deploy"
 	"reprise/internal/record"
 )
 
@@ -55,8 +57,9 @@ type scrapes struct {
 	increase       record.Values
 	lastError      string
 	// from and to are the times between which the increases were counted.
-	from, to float64
-	based    bool
+	from, to   float64
+	based      bool
+	hasWorkers bool
 	// The integral of power, and the seconds that it covers.
 	joules, powered    float64
 	lastPower, powerAt float64
@@ -68,9 +71,19 @@ func (b *Builder) AddSample(s *record.Sample) {
 	c.lastError = cmp.Or(s.Error, c.lastError)
 	counted := len(s.Increase) > 0 || s.Error == ""
 	opening := !c.opened
-	if c.opened = c.opened || s.Mark == record.MarkOpen; !c.opened || c.closed {
+	c.opened = c.opened || s.Mark == record.MarkOpen
+	switch {
+	case c.closed:
 		return
+	case !c.opened:
+		b.workers.add(s, beforeWindow)
+		return
+	case opening:
+		b.workers.add(s, atOpening)
+	default:
+		b.workers.add(s, insideWindow)
 	}
+	c.hasWorkers = c.hasWorkers || len(s.Workers) > 0
 	if c.closed = s.Mark == record.MarkClose; c.gauges == nil {
 		c.gauges, c.increase = map[record.Field][]float64{}, record.Values{}
 	}
@@ -106,6 +119,30 @@ func (b *Builder) AddSample(s *record.Sample) {
 	}
 }
 
+// settleFleet decides the workers' roles, and with them which counts can be trusted.
+func (b *Builder) settleFleet() {
+	c := &b.scrapes
+	if total := b.workers.settleRoles(); c.hasWorkers {
+		c.increase = total
+	}
+	// What such a page gave before it was recognised is of no one worker either.
+	if b.workers.rotating != "" {
+		c.increase, c.gauges, c.Restarts = record.Values{}, nil, 0
+		b.workers = workers{rotating: b.workers.rotating}
+	}
+	b.isSplit = b.run.Server.Disaggregated || b.served.isSplit || b.workers.has(deploy.Prefill)
+	if !b.isSplit {
+		return
+	}
+	// The replies, and a front end that sums them, count the decode worker's cache or what was sent to it.
+	b.cacheReported, b.hits, b.hitsOverPrompt = false, 0, 0
+	countsHits := func(w *tracked) bool { return w.Role == deploy.Prefill && w.Increase.Has(record.PromptGPU) }
+	if !slices.ContainsFunc(b.workers.list, countsHits) {
+		delete(c.increase, record.PromptGPU)
+		delete(c.increase, record.PromptComputed)
+	}
+}
+
 func (b *Builder) describeServer(s *Summary) {
 	c := &b.scrapes
 	if c.Scrapes == 0 {
@@ -113,10 +150,7 @@ func (b *Builder) describeServer(s *Summary) {
 	}
 	c.Gauges, c.Increase = map[record.Field]*Gauge{}, map[record.Field]*float64{}
 	for _, field := range record.Gauges {
-		if c.Gauges[field] = nil; len(c.gauges[field]) > 0 {
-			d := Describe(c.gauges[field])
-			c.Gauges[field] = &Gauge{*d.Mean, *d.P90, *d.Max}
-		}
+		c.Gauges[field] = gaugeOf(c.gauges[field])
 	}
 	for _, field := range record.Counters {
 		c.Increase[field] = c.increase.Get(field)

@@ -45,7 +45,9 @@ type Summary struct {
 	Client    Client               `json:"client"`
 	Audit     *Audit               `json:"audit"`
 	Server    *Server              `json:"server"`
-	Energy    *Energy              `json:"energy"`
+	// Workers is empty where neither metrics nor replies tell of any.
+	Workers []Worker `json:"workers"`
+	Energy  *Energy  `json:"energy"`
 }
 
 // Workload says what a user stands for.

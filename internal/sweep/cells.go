@@ -74,24 +74,31 @@ func (c *Cell) Source() record.Source {
 
 func cellsOf(env *system.Env, s *config.Section) ([]*Cell, error) {
 	var cells []*Cell
-	for _, arm := range s.Offload {
-		server := newCell(s, arm)
-		if !s.IsRunning() {
+	for _, fleet := range s.Fleets() {
+		for _, arm := range s.Offload {
+			server := newCell(s, fleet, arm)
 			if err := server.setLaunch(env); err != nil {
 				return nil, err
 			}
-		}
-		for _, users := range s.Users {
-			for repeat := range s.Repeat {
-				server.Repeat = repeat + 1
-				cells = append(cells, server.With(users))
-			}
+			cells = append(cells, server.loads()...)
 		}
 	}
 	return matching(cells, s.Only), nil
 }
 
-func newCell(s *config.Section, arm deploy.Offload) *Cell {
+// loads lists the server's cells.
+func (c Cell) loads() []*Cell {
+	var cells []*Cell
+	for _, users := range c.Section.Users {
+		for repeat := range c.Section.Repeat {
+			c.Repeat = repeat + 1
+			cells = append(cells, c.With(users))
+		}
+	}
+	return cells
+}
+
+func newCell(s *config.Section, fleet config.Fleet, arm deploy.Offload) *Cell {
 	c := &Cell{
 		URLs:         s.URL,
 		Mounts:       s.Mounts,
@@ -107,6 +114,9 @@ func newCell(s *config.Section, arm deploy.Offload) *Cell {
 		c.Runtime = recipe.Pyxis
 	}
 	group := deploy.NewGroup(s.TP, s.Count(), len(s.URL))
+	if fleet.Replicas > 1 {
+		group = deploy.NewGroup(s.TP, 0, fleet.Replicas)
+	}
 	group.EP, group.DP = s.EP, s.DP
 	c.Deployment = deploy.Deployment{
 		Engine:    string(s.Engine),
@@ -115,6 +125,7 @@ func newCell(s *config.Section, arm deploy.Offload) *Cell {
 		Precision: string(s.Precision),
 		Groups:    []deploy.Group{group},
 		Offload:   arm,
+		Routing:   fleet.Routing,
 	}
 	return c
 }
@@ -122,6 +133,9 @@ func newCell(s *config.Section, arm deploy.Offload) *Cell {
 // setLaunch picks the recipe, and pins the GPU pool where its size can be worked out.
 func (c *Cell) setLaunch(env *system.Env) error {
 	s := c.Section
+	if s.IsRunning() {
+		return nil
+	}
 	r, err := recipeOf(s)
 	if err != nil {
 		return s.Origins.Errorf("recipe", "%v", err)
@@ -147,6 +161,11 @@ func (c *Cell) setLaunch(env *system.Env) error {
 	c.Launch.OwnArgs = s.Args
 	c.Launch.OwnEnv = s.Environment()
 	c.Launch.Image = cmp.Or(s.Image, c.Launch.Image)
+	if c.Routing != "" {
+		if err := c.setRouter(); err != nil {
+			return err
+		}
+	}
 	c.Launch.Masked(env.Secrets) // to note the recipe's secrets
 	if c.Runtime != recipe.Bare && c.Launch.Image == "" {
 		return system.BadInputf("the recipe %s names no image; set `image`, or run it without a container", r.Name)

@@ -46,10 +46,11 @@ func Check(cells []*Cell) error {
 		p.If(s.Precision == "fp4" && c.Precision != string(spec.FP4), "precision",
 			"%s has %s weights, and fp4 does not quantise them; name an FP4 checkpoint", c.Model, c.Precision)
 		p.If(s.KVCache > 0 && c.hasArg(poolFlags), "kv-cache", "`args` sets the GPU pool too; keep one of them")
+		p.If(c.hasArg(moreGPUFlags) && c.Replicas() > 1, "args", "changes how many GPUs a replica has; leave it out")
 		p.If(c.hasArg(tpFlags), "args", "sets the tensor parallelism, which is the cell's; use a key like tp8")
 		p.If(c.hasArg(moreGPUFlags) && s.Count() == 0, "args",
 			"changes how many GPUs the server has; use `dp`, or give their count with `gpus`")
-		p.If(c.GPUs() != c.TP && s.Recipe == "" && !c.hasArg(moreGPUFlags), "gpus",
+		p.If(c.GPUs() != c.TP*c.Replicas() && s.Recipe == "" && !c.hasArg(moreGPUFlags), "gpus",
 			"the server that reprise starts at TP %d has that many GPUs, not %d; leave it out", c.TP, c.GPUs())
 	}
 	return p.Err()
@@ -108,7 +109,7 @@ func (c *Cell) warnings(servers [][]*Cell) []string {
 	}
 	var small []string
 	for _, other := range servers {
-		if other[0].TP == c.TP && other[0].isBelowPool() {
+		if other[0].Layout() == c.Layout() && other[0].isBelowPool() {
 			small = append(small, other[0].Offload.Label)
 		}
 	}

@@ -59,6 +59,7 @@ func DryRun(env *system.Env, dir Dir, cells []*Cell, submit [][]string) error {
 		if c.TP > 0 {
 			run = append(run, "--tp", strconv.Itoa(c.TP))
 		}
+		run = append(run, c.fleetFlags()...)
 		run = slices.Concat(run, c.Section.RunFlags(env.Secrets), []string{"--out", dir.Of(c)})
 		fmt.Fprintf(&text, "%s\n\n", shellescape.QuoteCommand(run))
 	}
@@ -88,6 +89,12 @@ func (c *Cell) shownSite(env *system.Env, dir Dir) Site {
 	site.Port = cmp.Or(c.Port, 8000)
 	site.HelperPort = 5555
 	site.HelperHTTPPort = 8080
+	if c.Launch.Router != nil {
+		for i := 1; i <= c.Replicas(); i++ {
+			site.Replicas = append(site.Replicas, [3]int{site.Port + i, site.HelperPort + i, 9080 + i})
+		}
+		site.GPUs = c.VisibleGPUs(env.Getenv)
+	}
 	site.Reprise = "reprise"
 	site.Dir = "."
 	if dir != "" {

@@ -104,6 +104,9 @@ func (c Cell) identifyingText() string {
 		}
 	}
 	parts := []any{c.Launch, c.URLs, c.Model, c.Settings, record.Played(c.corpus, c.interleaved)}
+	if c.Routing != "" {
+		parts = append(parts, c.Layout())
+	}
 	text, _ := json.Marshal(parts, json.Deterministic(true)) // plain data cannot fail
 	return string(text)
 }

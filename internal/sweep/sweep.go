@@ -49,7 +49,7 @@ func Open(env *system.Env, dir Dir, source config.Source, only []string) (*Sweep
 	if err != nil {
 		return nil, err
 	}
-	if resumes && source.Flags.Any("users", "offload") {
+	if resumes && source.Flags.Any("users", "offload", "replicas", "routing") {
 		for _, section := range settings.Sections {
 			section.Only = nil
 		}

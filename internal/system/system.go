@@ -23,6 +23,8 @@ type Env struct {
 	// Dial and Listen are nil for the real network.
 	Listen func(address string) net.Listener
 	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
+	// Lookup gives the addresses of a name. Without it, a name stands for one server.
+	Lookup func(ctx context.Context, host string) ([]string, error)
 
 	Version string
 	// Secrets are those that the command has met so far.

@@ -79,6 +79,11 @@ function sessions({ bars, bar_traces: traces }) {
   }, { height: 90 + 22 * lanes.length, key: [["■", colour(4), "Waiting for the first token"], ["■", colour(1), "Reply"], ["■", colour(2), "Subagent's reply"], ["■", colour(6), "Failed or cancelled"]] })];
 }
 
+function workers(rows) {
+  if (!rows?.length) return null;
+  return [section("Workers", "Each replica or data-parallel rank has a cache of its own. Pool use is the share that live requests held."), plainTable(rows)];
+}
+
 function runView(run) {
   const head = [banner(run.note), el("a", { href: "#all" }, "← The answer and all runs"), el("h1", null, run.name)];
   const status = run.status !== "done" && el("p", { class: "invalid", style: "white-space:pre-wrap" }, `This run is ${run.status}. ${run.error}`);
@@ -88,5 +93,5 @@ function runView(run) {
     el("div", { class: "card lead" }, el("p", null, run.verdict), status, run.findings.map((f) => el("p", null, el("b", { class: f.severity }, `${f.code.replaceAll("_", " ")}: `), f.message))),
     el("div", { class: "tiles" }, tile(value("output"), rateName("output")), tile(value("ttft p90", " s"), "TTFT at p90"), tile(value("interactivity p90"), "Tokens/s per user at p90"), tile(value("hit", "%"), `Hit rate, of an ideal ${value("ideal", "%")}`)),
     el("div", { class: "card" }, el("dl", null, run.facts.map(([name, text]) => [el("dt", null, name), el("dd", null, text)]))),
-    section("Latency", "A cancelled request counts with its wait so far."), latencies(run), timelines(run), audit(run.audit), sessions(run.detail)];
+    workers(run.workers), section("Latency", "A cancelled request counts with its wait so far."), latencies(run), timelines(run), audit(run.audit), sessions(run.detail)];
 }

@@ -31,9 +31,11 @@ import (
 type server struct {
 	// urls take the load, and metrics are the pages to scrape.
 	urls, metrics []string
-	ctx           context.Context
-	end           context.CancelCauseFunc
-	stops         []func()
+	// first has the pages of a fleet's first replica, its server's last.
+	first []string
+	ctx   context.Context
+	end   context.CancelCauseFunc
+	stops []func()
 	// leftover says why its disk tier could not be removed when it was stopped.
 	leftover error
 }
@@ -78,6 +80,14 @@ func (e *Executor) newSite(c *sweep.Cell, dir string) (sweep.Site, error) {
 	if err != nil {
 		return site, err
 	}
+	if c.Launch.Router != nil {
+		site.Replicas = make([][3]int, c.Replicas())
+		site.GPUs = c.VisibleGPUs(e.Env.Getenv)
+	}
+	if c.Launch.GPUs && site.GPUs != nil && len(site.GPUs) < c.GPUs() {
+		const message = "its replicas need %d GPUs, and only %s are visible; show it more, or use fewer replicas"
+		return site, fmt.Errorf(message, c.GPUs(), strings.Join(site.GPUs, ","))
+	}
 	err = reservePorts(&site, c.Port)
 	return site, err
 }
@@ -93,44 +103,75 @@ func (e *Executor) launch(s *server, c *sweep.Cell, dir string) error {
 	commands, files := c.Commands(&site)
 	files["server.sh"] = c.Script(site, e.Env.Secrets)
 	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)); err != nil {
 			return err
 		}
 	}
 	if c.Runtime != recipe.Bare {
 		_ = os.MkdirAll(site.HubCache, 0o777) // or the mount fails, and says so
 	}
-	if site.DiskDir != "" {
-		if err := os.Mkdir(site.DiskDir, 0o777); err != nil {
-			return err
-		}
-		s.stops = append(s.stops, func() { s.leftover = os.RemoveAll(site.DiskDir) })
-	}
 	deadline := time.Now().Add(time.Duration(c.StartTimeout * float64(time.Second)))
+	// Replicas load their weights at the same time.
+	var starting []started
 	for i, command := range commands {
-		order := guard.Order{Args: command.Args, Env: e.environment(c, command)}
-		// The first process is stopped last. It is the one that writes to the disk tier, and that owns a shared container.
-		if i == 0 {
-			order.Remove, order.Empty = site.DiskDir, command.EmptyDisk
-		}
-		if i == 0 || c.Runtime == recipe.Docker {
-			order.Cleanup = command.Cleanup
-		}
-		log, err := newLog(filepath.Join(dir, command.Name+".log"), e.Env.Secrets)
+		log, err := e.startProcess(s, c, command, site)
 		if err != nil {
 			return err
 		}
-		process, err := guard.Start(site.Reprise, order, log, e.serversLock)
-		if err != nil {
-			return errors.Join(err, log.Close())
+		starting = append(starting, started{command, log})
+		if i+1 < len(commands) && commands[i+1].Stage == command.Stage {
+			continue
 		}
-		s.watch(command.Name, process, log)
-		if err := awaitHealth(s.ctx, command.URL+command.Health, deadline); err != nil {
+		if err := s.awaitAll(starting, c.StartTimeout, deadline); err != nil {
+			return err
+		}
+		starting = nil
+	}
+	return nil
+}
+
+func (e *Executor) startProcess(s *server, c *sweep.Cell, command sweep.Command, site sweep.Site) (*log, error) {
+	if command.DiskDir != "" {
+		if err := os.Mkdir(command.DiskDir, 0o777); err != nil {
+			return nil, err
+		}
+		s.stops = append(s.stops, func() { s.leftover = cmp.Or(os.RemoveAll(command.DiskDir), s.leftover) })
+	}
+	order := guard.Order{Args: command.Args, Env: e.environment(c, command), Cleanup: command.Cleanup}
+	order.Remove, order.Empty = command.DiskDir, command.EmptyDisk
+	log, err := newLog(filepath.Join(site.Dir, command.Name+".log"), e.Env.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	process, err := guard.Start(site.Reprise, order, log, e.serversLock)
+	if err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	s.watch(command.Name, process, log)
+	return log, nil
+}
+
+// started is a process that is not known to be healthy yet.
+type started struct {
+	sweep.Command
+	log *log
+}
+
+// awaitAll leaves the last process as the one that takes the load.
+func (s *server) awaitAll(processes []started, timeout float64, deadline time.Time) error {
+	for _, p := range processes {
+		if err := awaitHealth(s.ctx, p.URL+p.Health, deadline); err != nil {
 			const message = "the %s was not healthy within start_timeout (%g s); its log ends with:\n%s"
-			return cmp.Or(context.Cause(s.ctx), fmt.Errorf(message, command.Name, c.StartTimeout, log.tail()))
+			return cmp.Or(context.Cause(s.ctx), fmt.Errorf(message, p.Name, timeout, p.log.tail()))
 		}
-		s.urls = []string{command.URL}
-		s.metrics = append(s.metrics, command.URL)
+		s.urls = []string{p.URL}
+		if p.Stage != sweep.RouterStage {
+			s.metrics = append(s.metrics, p.URL)
+		}
+		if p.Replica == 1 {
+			s.first = append(s.first, p.URL)
+		}
 	}
 	return nil
 }
@@ -162,7 +203,11 @@ func (s *server) watch(name string, process *guard.Process, log *log) {
 
 // reservePorts finds free ports. A fixed one that is taken is an error, or the cell would measure a stranger.
 func reservePorts(site *sweep.Site, fixed int) error {
-	for _, port := range []*int{&site.Port, &site.HelperPort, &site.HelperHTTPPort} {
+	ports := []*int{&site.Port, &site.HelperPort, &site.HelperHTTPPort}
+	for i := range site.Replicas {
+		ports = append(ports, &site.Replicas[i][0], &site.Replicas[i][1], &site.Replicas[i][2])
+	}
+	for _, port := range ports {
 		l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(fixed))
 		if err != nil {
 			return fmt.Errorf("%w; stop what uses the port, or leave out `port`", err)
@@ -203,12 +248,12 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 // awaitIdle lets what the last cell cancelled drain. It reports false if the server stays busy.
 func (s *server) awaitIdle() bool {
-	var pages []openai.Options
+	var pages []scrape.Target
 	for _, address := range s.metrics {
 		u, _ := url.Parse(address) // made by us
-		pages = append(pages, openai.Options{URL: u})
+		pages = append(pages, scrape.Target{Options: openai.Options{URL: u}})
 	}
-	w := scrape.Watcher{Scraper: scrape.New(pages), Timeout: 5 * time.Second}
+	w := scrape.Watcher{Scraper: scrape.New(s.ctx, pages), Timeout: 5 * time.Second}
 	defer w.Close()
 	for range 600 {
 		if v := w.Sample(s.ctx).Values; v[record.RunningCount]+v[record.WaitingCount] == 0 {

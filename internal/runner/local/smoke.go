@@ -37,6 +37,9 @@ func (e *Executor) Smoke(ctx context.Context, cells []*sweep.Cell) error {
 		}
 		c := group[0]
 		name := fmt.Sprintf("tp%d offload %s", cmp.Or(c.TP, c.GPUs()), c.Offload.Label)
+		if c.Routing != "" {
+			name += fmt.Sprintf(" replicas %d %s", c.Replicas(), c.Routing)
+		}
 		if c.Source() == record.Simulated {
 			name += " (simulated)"
 		}
@@ -71,21 +74,21 @@ func (e *Executor) smokeServer(ctx context.Context, c *sweep.Cell, dir string) (
 	if err != nil {
 		return "", err
 	}
+	if c.Launch != nil && c.Launch.Router != nil {
+		if job, err = e.behindRouter(s, c, job); err != nil {
+			return "", err
+		}
+	}
 	answer, err := e.smokeJob(s.ctx, c, job)
 	return answer, cmp.Or(context.Cause(s.ctx), err)
 }
 
 func (e *Executor) smokeJob(ctx context.Context, c *sweep.Cell, job *replay.Job) (string, error) {
-	options := job.Servers[0]
-	options.FirstTokenTimeout, options.StallTimeout = time.Minute, time.Minute
-	client := openai.NewClient(options)
-	defer client.Close()
-	envelope := prompt.Envelope{Model: job.Model, NaturalStop: job.Settings.NaturalStop, Extra: job.Extra}
-	server, err := client.Preflight(ctx, envelope, false, 0)
+	server, err := preflight(ctx, job)
 	if err != nil {
 		return "", err
 	}
-	watcher := scrape.Watcher{Scraper: scrape.New(job.Metrics), Timeout: 10 * time.Second}
+	watcher := scrape.Watcher{Scraper: scrape.New(ctx, job.Metrics), Timeout: 10 * time.Second}
 	defer watcher.Close()
 	pool := int(watcher.Sample(ctx).Values[record.GPUCapacity])
 	if c.Offload.NoPrefix {
@@ -107,4 +110,21 @@ func (e *Executor) smokeJob(ctx context.Context, c *sweep.Cell, job *replay.Job)
 		return "", err
 	}
 	return judgeSmoke(c, result, &last, pool > 0)
+}
+
+// behindRouter checks that the router serves, and returns the job for one replica, whose caches the test can fill.
+func (e *Executor) behindRouter(s *server, c *sweep.Cell, job *replay.Job) (*replay.Job, error) {
+	if _, err := preflight(s.ctx, job); err != nil {
+		return nil, err
+	}
+	return e.job(c, &server{urls: s.first[len(s.first)-1:], metrics: s.first}, job.Out)
+}
+
+func preflight(ctx context.Context, job *replay.Job) (record.Server, error) {
+	options := job.Servers[0]
+	options.FirstTokenTimeout, options.StallTimeout = time.Minute, time.Minute
+	client := openai.NewClient(options)
+	defer client.Close()
+	envelope := prompt.Envelope{Model: job.Model, NaturalStop: job.Settings.NaturalStop, Extra: job.Extra}
+	return client.Preflight(ctx, envelope, false, 0)
 }

@@ -16,6 +16,8 @@ import (
 // checkSpace looks for the memory and disk that a cell's tiers need.
 func (e *Executor) checkSpace(c *sweep.Cell) error {
 	o := c.Offload
+	o.DRAM *= float64(c.Replicas())
+	o.NVMe *= float64(c.Replicas())
 	if c.Engine == "sim" || o.DRAM == 0 {
 		return nil
 	}

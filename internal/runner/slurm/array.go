@@ -60,7 +60,7 @@ func (e *Executor) resourcesOf(c *sweep.Cell) resources {
 	if c.Launch == nil || !c.Launch.GPUs || e.NoGRES {
 		return resources{}
 	}
-	offloaded := c.Offload.DRAM + c.Offload.Weights*float64(c.GPUs())
+	offloaded := c.Offload.DRAM*float64(c.Replicas()) + c.Offload.Weights*float64(c.GPUs())
 	return resources{gpus: c.GPUs(), memoryGiB: int(math.Ceil(offloaded)) + baseMemoryGiB*c.GPUs()}
 }
 

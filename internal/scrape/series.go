@@ -1,0 +1,92 @@
+package scrape
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"reprise/internal/deploy"
+)
+
+var pythonBooleans = strings.NewReplacer("True", "1", "False", "0")
+
+// pick returns a series' value if the row is about it.
+func (src *source) pick(s Series) (value float64, ok bool) {
+	if src.repeated && s.Labels["priority"] != "" { // SGLang gives the total with an empty one
+		return 0, false
+	}
+	matches := func(start string) bool { return strings.HasPrefix(s.Labels[src.only[0]], start) }
+	if len(src.only) > 0 && !slices.ContainsFunc(src.only[1:], matches) {
+		return 0, false
+	}
+	if src.holds != nil {
+		return 1, src.holds(s.Labels)
+	}
+	if len(src.info) == 0 {
+		return s.Value, true
+	}
+	value = cmp.Or(src.scale, 1)
+	for _, label := range src.info {
+		n, err := strconv.ParseFloat(pythonBooleans.Replace(s.Labels[label]), 64)
+		if err != nil || !(math.Abs(n) < 1e30) {
+			return 0, false
+		}
+		value *= n
+	}
+	return value, true
+}
+
+// keys names a series, and the group of series that repeat one figure.
+func (src *source) keys(s Series) (key, group string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Labels)) {
+		pair := "\x00" + name + "=" + s.Labels[name]
+		key += pair
+		isRepeat := src.shared || src.repeated && slices.Contains(rankLabels, name)
+		if !isRepeat || name == mergedLabel {
+			group += pair
+		}
+	}
+	return key, group
+}
+
+// mergedLabel names the worker on a page that merges those of several, as sglang-router's /engine_metrics does.
+const mergedLabel = "worker_addr"
+
+// unit names the pool that a series is of. It is empty for a figure of the whole page.
+func (src *source) unit(s Series) string {
+	rank := cmp.Or(s.Labels["dp_rank"], s.Labels["engine"])
+	if rank == "" || src.shared {
+		return s.Labels[mergedLabel]
+	}
+	return s.Labels[mergedLabel] + rankWord + rank
+}
+
+const rankWord = " rank "
+
+func (src *source) roleOf(s Series) deploy.Role {
+	switch {
+	case strings.HasPrefix(src.name, "dynamo_frontend"):
+		return deploy.FrontEnd
+	case s.Labels["engine_type"] == "prefill", s.Labels["dynamo_component"] == "prefill":
+		return deploy.Prefill
+	case s.Labels["engine_type"] == "decode":
+		return deploy.Decode
+	}
+	return ""
+}
+
+// keepsFewCheckpoints is true of a vLLM that serves a model with windowed or linear layers, and keeps their state
+// only at the ends of prompts. Such a model's pool does not hold its blocks times their size.
+func keepsFewCheckpoints(labels map[string]string) bool {
+	number := func(name string) int {
+		n, _ := strconv.Atoi(labels[name])
+		return n
+	}
+	tokens := number("kv_cache_size_tokens")
+	hasGroups := tokens > 0 && number("num_gpu_blocks")*number("block_size")%tokens != 0
+	isHybrid := hasGroups || number("mamba_block_size") > 0 || number("sliding_window") > 0
+	return isHybrid && labels["prefix_cache_retention_interval"] == "0"
+}

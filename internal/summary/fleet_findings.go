@@ -1,0 +1,179 @@
+package summary
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"reprise/internal/deploy"
+	"reprise/internal/record"
+)
+
+// seesPart reports whether the scraped pages count far less than this run sent, so that other workers serve it too.
+func (b *Builder) seesPart(s *Summary) bool {
+	theirs := s.Server.Grew(record.PromptTokens)
+	if theirs == nil || b.imported() || b.run.State == record.Running || s.Window == 0 {
+		return false
+	}
+	scraped := (b.scrapes.to - b.scrapes.from) / s.Window
+	ours := or(s.Throughput.Input, 0) * s.Window * min(1, scraped)
+	return *theirs < ours*(0.75-b.edgeShare(s))
+}
+
+func (s *Summary) workersChanged() bool {
+	return slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.Joined != nil || w.Left != nil })
+}
+
+// judgeWorkers says where the fleet, or our view of it, was not the same throughout.
+func (b *Builder) judgeWorkers(v *Verdict, s *Summary) {
+	const remedy = "Give each worker's own page with --metrics-url, or the name of a headless Service."
+	if name := b.workers.rotating; name != "" {
+		v.Add(Warning, "rotating_metrics", "The metrics page of %s comes from a different worker each time, as behind "+
+			"a load balancer, so its figures are left out. %s", name, remedy)
+	} else if b.seesPart(s) && !s.workersChanged() && b.scrapes.Failed == 0 {
+		v.Add(Warning, "partial_metrics", "The metrics count %.0f prompt tokens of the %.0f that this run sent, "+
+			"so they are of only some of the workers. %s",
+			*s.Server.Grew(record.PromptTokens), or(s.Throughput.Input, 0)*s.Window, remedy)
+	}
+	var changes []string
+	for _, w := range s.Workers {
+		if w.Joined != nil {
+			changes = append(changes, fmt.Sprintf("%s joined at %.0f s", w.Name, *w.Joined))
+		}
+		if w.Left != nil {
+			changes = append(changes, fmt.Sprintf("%s last answered at %.0f s", w.Name, *w.Left))
+		}
+	}
+	if len(changes) > 0 && len(s.Workers) > 1 {
+		const most = 5
+		v.Add(Warning, "workers_changed", "The fleet changed during the window: %s. The figures mix fleets of "+
+			"different sizes, so run again once it is steady.", strings.Join(changes[:min(most, len(changes))], ", "))
+	}
+	if b.isSplit && s.Requests.OK > 0 {
+		hits := "The hit rate is the prefill workers', by their counters."
+		if s.Cache.HitRate == nil {
+			hits = "The hit rate is unknown without their counters; give those with --metrics-url prefill=URL."
+		}
+		v.Add(Info, "disaggregated", "Prefill workers compute the prompts and others decode, so the cached tokens "+
+			"of the replies are not prefill saved, and are not used. %s", hits)
+	}
+}
+
+// diagnoseBalance finds a worker with more of the load than chance would give it.
+func diagnoseBalance(v *Verdict, s *Summary) {
+	sessions := float64(s.Client.PeakInFlight)
+	if s.Users != nil {
+		sessions = float64(*s.Users)
+	}
+	for _, role := range []deploy.Role{deploy.PrefillAndDecode, deploy.Prefill, deploy.Decode} {
+		workers := slices.DeleteFunc(slices.Clone(s.Workers), func(w Worker) bool {
+			return w.Role != role || w.Joined != nil || w.Left != nil || w.load() == nil
+		})
+		if text := imbalanceOf(workers, sessions); text != "" {
+			v.Add(Warning, "imbalance", "The load is uneven: %s. A router that hashes does this when requests lack its "+
+				"key, so send one with --session-header or --session-field, or use a policy that weighs load "+
+				"(sticky_least_loaded in vllm-router). Check too that the router takes every worker for healthy.", text)
+			return
+		}
+	}
+}
+
+func (w Worker) load() *float64 {
+	if w.Requests != nil {
+		return w.Requests
+	}
+	return w.InputTokens
+}
+
+// imbalanceOf allows for sessions that fall on the workers at random, and stay there.
+func imbalanceOf(workers []Worker, sessions float64) string {
+	var total float64
+	var busiest, idlest Worker
+	for i, w := range workers {
+		total += *w.load()
+		if i == 0 || *w.load() > *busiest.load() {
+			busiest = w
+		}
+		if i == 0 || *w.load() < *idlest.load() {
+			idlest = w
+		}
+	}
+	n := float64(len(workers))
+	if n < 2 || total == 0 {
+		return ""
+	}
+	even := 1 / n
+	// The largest of n shares is about sqrt(2 ln n) deviations above their mean, and seldom 1.4 more.
+	byChance := even + (1.4+math.Sqrt(2*math.Log(n)))*math.Sqrt(even*(1-even)/sessions)
+	if share := *busiest.load() / total; share > max(1.5*even, byChance) {
+		return fmt.Sprintf("%s had %.0f%% of it, where each of %.0f workers should have %.0f%%",
+			busiest.Name, 100*share, n, 100*even)
+	}
+	const unlikely = 0.01
+	if *idlest.load() == 0 && n*math.Pow(1-even, sessions) < unlikely {
+		return fmt.Sprintf("%s had none of it, although there were %.0f sessions for %.0f workers",
+			idlest.Name, sessions, n)
+	}
+	return ""
+}
+
+// affinityAdvice names the setting that would keep a session on one pool.
+func (b *Builder) affinityAdvice(s *Summary) string {
+	set := &b.run.Settings
+	ranks := 0
+	for _, w := range s.Workers {
+		if strings.Contains(w.Name, " rank ") {
+			ranks++
+		}
+	}
+	switch {
+	case b.run.Deployment != nil && b.run.Deployment.Routing == deploy.RoundRobin:
+		return "Use `routing: sticky`."
+	case ranks > 1 && b.run.Server.Router == "" && set.Ranks == 0:
+		return fmt.Sprintf("Keep each user on one data-parallel rank with --dp-ranks %d.", ranks/max(1, len(set.URLs)))
+	case b.run.Server.Router == record.DynamoRouter:
+		return "Start Dynamo's front end with --router-mode kv."
+	case set.SessionHeader != "" || set.SessionField != "":
+		return "The run sent a session id, but the router did not keep to it. Give it a policy that reads that id: " +
+			"sticky_least_loaded or consistent_hash for x-session-id in vllm-router, or cache_aware in sglang-router."
+	}
+	return "Turn on session affinity: --policy sticky_least_loaded in vllm-router with --session-header x-session-id " +
+		"here, or --policy cache_aware in sglang-router."
+}
+
+// diagnoseOtherLosses covers the lost tokens that more memory is not known to save.
+func (b *Builder) diagnoseOtherLosses(v *Verdict, s *Summary) {
+	a := s.Audit
+	if share := a.Share(a.Causes.Routing); share > pressureLoss {
+		v.Add(Warning, "routing", "Sessions move between workers: %.1f%% of prompt tokens were computed again because "+
+			"a turn went to a worker that lacked its context. %s", 100*share, b.affinityAdvice(s))
+	}
+	if share := a.Share(a.Causes.Checkpoints); share > pressureLoss {
+		v.Add(Warning, "checkpoints", "This model has windowed or linear layers, and the server keeps their state only "+
+			"at the ends of prompts. So %.1f%% of prompt tokens were computed again while the pool had room for them. "+
+			"Start vLLM with --prefix-cache-retention-interval None.", 100*share)
+	}
+	if share := a.Share(a.Causes.Unknown); share > pressureLoss {
+		v.Add(Warning, "unexplained_loss", "The evidence does not settle why %.1f%% of prompt tokens were lost: %s. %s",
+			100*share, cacheEvidence(s), b.howToExplain(s))
+	}
+}
+
+func (b *Builder) howToExplain(s *Summary) string {
+	switch p := b.describePools(s); {
+	case s.workersChanged() || s.Server != nil && s.Server.Restarts > 0:
+		return "A worker that restarts, joins or leaves takes its cache with it, so run again once the fleet is steady."
+	case !p.isWatched || b.seesPart(s):
+		return "It may be a full pool, routing or a model's checkpoints. " +
+			"The metrics of every worker would tell; give them with --metrics-url."
+	case p.count > 1 && b.run.Server.FewCheckpoints:
+		return "It may be routing or the model's checkpoints. A run against one worker would tell."
+	case p.count > 1 && p.wasFull():
+		return "It may be a full pool or routing. A run with fewer users would tell, as would cached tokens in the replies."
+	case p.wasFull():
+		return "It may be a full pool or the model's checkpoints. A run with fewer users would tell."
+	}
+	return "No pool was full, so more memory would not help. Check whether the model has windowed or linear layers, " +
+		"and whether the server expires its cache."
+}

@@ -1,0 +1,210 @@
+package summary
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"reprise/internal/deploy"
+	"reprise/internal/fleet"
+	"reprise/internal/record"
+)
+
+// Worker is one replica or data-parallel rank during the window. What it does not report is null.
+type Worker struct {
+	Name string      `json:"name"`
+	Role deploy.Role `json:"role"`
+	// Basis is "metrics" for its own counters, or "replies" for the requests that named it.
+	Basis        string   `json:"basis"`
+	Requests     *float64 `json:"requests"`
+	InputTokens  *float64 `json:"input_tokens"`
+	OutputTokens *float64 `json:"output_tokens"`
+	// HitRate is the prefill that it saved, and so is null for a decode worker.
+	HitRate    *float64 `json:"hit_rate"`
+	PoolTokens *float64 `json:"pool_tokens"`
+	// PoolUse is the share of the pool that live requests held, and Queue the requests that waited.
+	PoolUse  *Gauge `json:"pool_use"`
+	Queue    *Gauge `json:"queue"`
+	Restarts int    `json:"restarts"`
+	// Joined and Left are times since the run began, for one that was not there for the whole window.
+	Joined *float64 `json:"joined_s"`
+	Left   *float64 `json:"left_s"`
+	// Error is that of its last scrape, if that failed.
+	Error string `json:"error,omitzero"`
+}
+
+// tracked gathers one worker's scrapes.
+type tracked struct {
+	// Worker has its last values, and its increase over the window.
+	record.Worker
+	pool
+	usage, queue []float64
+	restarts     int
+	// first and last are the times of its scrapes that worked, and scrapes counts those in the window.
+	first, last float64
+	scrapes     int
+	// missed counts the scrapes of the window since it last answered.
+	missed int
+	isNew  bool
+	// hasBase says that it answered at or after the window's opening, so that its increases are the window's.
+	hasBase bool
+}
+
+// workers gathers all of them, in the order in which they appeared.
+type workers struct {
+	list   []*tracked
+	byName map[string]*tracked
+	// rotating names a page that came from a different worker each time.
+	rotating string
+}
+
+// add takes in a scrape. A plain server is one worker, with the totals as its figures.
+func (ws *workers) add(s *record.Sample, phase windowPhase) {
+	ws.rotating = cmp.Or(ws.rotating, s.Rotating)
+	parts := s.Workers
+	if len(parts) == 0 && s.Engine != "" {
+		parts = []record.Worker{{Values: s.Values, Increase: s.Increase, Restarted: s.Restarts > 0}}
+	}
+	for _, w := range ws.list {
+		if phase == insideWindow {
+			w.missed++
+		}
+	}
+	for i := range parts {
+		ws.named(parts[i].Name, phase).add(&parts[i], s.T, phase)
+	}
+}
+
+// windowPhase says where a scrape stands.
+type windowPhase int
+
+const (
+	beforeWindow windowPhase = iota
+	atOpening
+	insideWindow
+)
+
+func (ws *workers) named(name string, phase windowPhase) *tracked {
+	if ws.byName == nil {
+		ws.byName = map[string]*tracked{}
+	}
+	w := ws.byName[name]
+	if w == nil {
+		w = &tracked{Worker: record.Worker{Name: name, Increase: record.Values{}}, first: -1}
+		w.isNew = phase == insideWindow
+		w.hasBase = w.isNew
+		ws.byName[name] = w
+		ws.list = append(ws.list, w)
+	}
+	return w
+}
+
+func (w *tracked) add(part *record.Worker, at float64, phase windowPhase) {
+	w.Role, w.Error = cmp.Or(part.Role, w.Role), part.Error
+	if part.Error != "" {
+		return
+	}
+	w.Shared, w.Values = part.Shared, maps.Clone(part.Values)
+	if w.first < 0 {
+		w.first = at
+	}
+	w.last, w.missed = at, 0
+	w.pool.add(part, at)
+	if phase == beforeWindow {
+		return
+	}
+	w.scrapes++
+	if w.hasBase {
+		for field, grew := range part.Increase {
+			w.Increase[field] += grew
+		}
+		if part.Restarted {
+			w.restarts++
+		}
+	}
+	w.hasBase = true
+	if usage, ok := part.Values[record.KVUsage]; ok {
+		w.usage = append(w.usage, usage)
+	}
+	if queue, ok := part.Values[record.WaitingCount]; ok {
+		w.queue = append(w.queue, queue)
+	}
+}
+
+// settleRoles gives each worker its role, by what it did in the window, and returns the window's total.
+func (ws *workers) settleRoles() record.Values {
+	parts := make([]record.Worker, len(ws.list))
+	for i, w := range ws.list {
+		parts[i] = w.Worker
+	}
+	roles := fleet.Roles(parts, fleet.Increase)
+	for i, w := range ws.list {
+		w.Role = roles[i]
+	}
+	return fleet.Sum(parts, roles, fleet.Increase)
+}
+
+// serving lists those that have a pool. A page that failed before it showed its ranks is not one more worker.
+func (ws *workers) serving() []*tracked {
+	return slices.DeleteFunc(slices.Clone(ws.list), func(w *tracked) bool {
+		hasRanks := w.first < 0 && ws.byName[w.Name+" rank 0"] != nil
+		leftBefore := w.scrapes == 0 && w.Error == ""
+		return w.Shared || w.Role == deploy.FrontEnd || hasRanks || leftBefore
+	})
+}
+
+func (ws *workers) has(role deploy.Role) bool {
+	return slices.ContainsFunc(ws.list, func(w *tracked) bool { return w.Role == role })
+}
+
+func gaugeOf(values []float64) *Gauge {
+	if len(values) == 0 {
+		return nil
+	}
+	d := Describe(values)
+	return &Gauge{*d.Mean, *d.P90, *d.Max}
+}
+
+func (w *tracked) describe(opens float64) Worker {
+	grew := fleet.Own(w.Increase)
+	d := Worker{
+		Name: w.Name, Role: w.Role, Basis: "metrics",
+		Requests:     grew.Get(record.Finished),
+		InputTokens:  grew.Get(record.PromptTokens),
+		OutputTokens: grew.Get(record.Generated),
+		PoolTokens:   w.Values.Get(record.GPUCapacity),
+		PoolUse:      gaugeOf(w.usage),
+		Queue:        gaugeOf(w.queue),
+		Restarts:     w.restarts,
+		Error:        w.Error,
+	}
+	hits := grew[record.PromptGPU] + grew[record.PromptOffload]
+	if grew.Has(record.PromptGPU) && w.Role != deploy.Decode && hits <= grew[record.LookedUp] {
+		d.HitRate = ratio(hits, grew[record.LookedUp])
+	}
+	// One or two scrapes can fail without a worker being away.
+	const fewScrapes = 2
+	if w.isNew && w.first >= 0 || w.first > opens+fewScrapes+1 {
+		d.Joined = new(w.first)
+	}
+	if w.missed > fewScrapes && w.first >= 0 {
+		d.Left = new(w.last)
+	}
+	return d
+}
+
+// describeWorkers prefers the workers' own counters, unless only the replies say what each one did.
+func (b *Builder) describeWorkers(s *Summary) {
+	for _, w := range b.workers.serving() {
+		d := w.describe(b.open)
+		if d.Name == "" && len(b.run.Settings.Metrics) > 1 && s.Server.Engine != "vllm+lmcache" {
+			continue // a run of the first release, which stored only the sum
+		}
+		d.Name = cmp.Or(d.Name, "server")
+		s.Workers = append(s.Workers, d)
+	}
+	hasTokens := slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.InputTokens != nil })
+	if named := b.served.describe(b); len(named) > 1 && (!hasTokens || len(s.Workers) < 2) {
+		s.Workers = named
+	}
+}
