@@ -89,6 +89,10 @@ func TestReleasedFingerprintsStay(t *testing.T) {
 	for line := range strings.Lines(read(t, r.dir, "fingerprints.txt")) {
 		words := strings.Fields(line)
 		key, cell, want, out := words[0], words[1], words[2], t.TempDir()
+		// That release scattered a dp cell's turns over its ranks, which is now a setting, and another measurement.
+		if key == "experts" {
+			words = append(words, "--dp-ranks=0")
+		}
 		r.run(3, append([]string{"sweep", "run", "servers.yaml", "--key", key, "--only", cell, "--out", out, "--no-figures"}, words[3:]...)...)
 		if got := decode(t, read(t, out, cell, "cell.json")).(map[string]any)["fingerprint"]; got != want {
 			t.Errorf("%s %s has the fingerprint %v, and had %s", key, cell, got, want)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the outside programs that the checks use into $REPRISE_TEST_CACHE.
 # A part that is already there, from the same inputs, is left alone.
-# usage: test/install.sh PART...     parts: python vllm llama aiperf parsers
+# usage: test/install.sh PART...     parts: python vllm llama aiperf parsers routers dynamo sglang kubernetes
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=test/env.sh
@@ -40,6 +40,28 @@ inputs_python() { cat "$here/requirements.txt"; }
 
 install_aiperf() { venv aiperf aiperf==0.13.0; }
 inputs_aiperf() { :; }
+
+install_routers() { venv routers vllm-router==0.1.17 sglang-router==0.3.2; }
+inputs_routers() { :; }
+
+install_dynamo() { venv dynamo --only-binary :all: --excludes <(echo aisimulate) ai-dynamo==1.6.1; }
+inputs_dynamo() { :; }
+
+# SGLang's own server on a CPU. It borrows PyTorch from the vLLM rig, and gets a stand-in for its GPU kernels.
+install_sglang() {
+	"$0" vllm
+	venv sglang --only-binary :all: --no-deps sglang==1.0.1 triton==3.9.0 scipy gguf soundfile distro interegular
+	uv pip install -q --python "$cache/sglang" --only-binary :all: IPython meteorjson orjson easydict
+	local packages=lib/python3.12/site-packages
+	echo "$cache/vllm/$packages" >"$cache/sglang/$packages/borrowed.pth"
+	cp "$here/sglang/sgl_kernel.py" "$cache/sglang/$packages"
+}
+inputs_sglang() { cat "$here/sglang/sgl_kernel.py"; }
+
+install_kubernetes() {
+	micromamba create -q -y -p "$cache/kubernetes" -c conda-forge kubernetes-server kubernetes-client etcd
+}
+inputs_kubernetes() { :; }
 
 install_vllm() {
 	need_uv

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 . test/env.sh
 : "${REPRISE_TRACES:?set it to the folder with weka/, interleaved/ and mooncake/; see docs/testing.md}"
 need_packages promtool:prometheus sbatch:slurm-wlm munged:munge chromium:chromium zsh:zsh fish:fish
-test/install.sh python vllm llama aiperf
+test/install.sh python vllm llama aiperf routers
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export REPRISE=$work/reprise

@@ -30,6 +30,7 @@ type lab struct {
 	env map[string]string
 	// figures has reports draw them.
 	figures bool
+	lookup  func(context.Context, string) ([]string, error)
 }
 
 func inLab(t *testing.T, test func(l *lab)) {
@@ -75,7 +76,7 @@ func (l *lab) reprise(args ...string) *outcome {
 			args = slices.Concat(command, []string{"--no-figures"}, args[n:])
 		}
 	}
-	code := Main(l.ctx, args, &system.Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen})
+	code := Main(l.ctx, args, &system.Env{Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return l.env[name] }, Dial: l.net.Dial, Listen: l.net.Listen, Lookup: l.lookup})
 	return &outcome{lab: l, code: code, stdout: stdout.String(), stderr: stderr.String()}
 }
 

@@ -33,7 +33,7 @@ func (r *runner) address(call *openai.Call, send *schedule.Send, rec *record.Req
 }
 
 // sessionID is the play's id for a router, and is new in each run. Ids have no prefix in common, since
-// vllm-router's cache-aware policy matches them as if they were prompts.
+// some routers match them as they match prompts.
 func sessionID(s *schedule.Send) string {
 	return fmt.Sprintf("%016x-%d", prefix.Mix(s.RunSalt, uint64(s.Play)), s.Play)
 }

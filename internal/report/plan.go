@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprise/internal/deploy"
 	"reprise/internal/format"
 	"reprise/internal/planner"
 	"reprise/internal/results"
@@ -42,12 +43,14 @@ func poolText(s *planner.Server) string {
 func needText(n results.Need) string {
 	start := fmt.Sprintf("At TP%d, %d users", n.TP, n.Users)
 	if n.Routing != "" {
-		start = fmt.Sprintf("On each of %d x TP%d, %s, %d users in all", n.Replicas, n.TP, n.Routing, n.Users)
+		start = fmt.Sprintf("At %d x TP%d with %s routing and sizes for each replica, %d users", n.Replicas, n.TP, n.Routing, n.Users)
 	}
 	hitRate := format.Maybe(n.HitRate, format.Percent)
 	switch {
 	case !n.Possible && n.HitRate != nil:
 		return fmt.Sprintf("%s do not meet the SLO at a hit rate of %s with any tier.", start, hitRate)
+	case !n.Possible && n.Routing == deploy.RoundRobin:
+		return start + " miss the SLO with any tier. Try sticky routing before more GPUs."
 	case !n.Possible:
 		return start + " miss the SLO with any tier. They need more GPUs, and not more host memory."
 	}

@@ -97,7 +97,8 @@ func TestEveryFieldOfAnAnswer(t *testing.T) {
 	f := conclude(config.Prices{"": 3.6}, tp4.bracket(40, 44), tp4Host.bracket(50, 0), []*Result{cliff, holding, repeat}).File("EUR")
 	same(t, f.Configurations[1], Entry{
 		Name: "TP4, 500 GiB host", Source: record.Measured, Model: new("m"), Hardware: new("h200"), TP: new(4), GPUs: new(4),
-		Offload: new("500"), SLO: &record.DefaultSLO, Capacity: Ends{new(50), new(54)}, Cliff: new(80),
+		Replicas: new(1),
+		Offload:  new("500"), SLO: &record.DefaultSLO, Capacity: Ends{new(50), new(54)}, Cliff: new(80),
 		UsersPerGPU:          new(12.5),
 		OutputPerGPU:         new(150.0), // the mean of 500 and 700, on 4 GPUs
 		GPUHourPrice:         new(3.6),

@@ -100,9 +100,11 @@ func (c *counters) noteStart(page Page) bool {
 	if len(list) != 1 { // a page that merges others has several, in any order
 		return false
 	}
+	// One process's start can seem to move by a whole second or two, as its machine's clock is set.
 	const jitter = 2
 	moved := list[0].Value - c.started
-	isOther := c.started > 0 && math.Abs(moved) > jitter
+	isWholeSeconds := math.Abs(moved-math.Round(moved)) < 0.004
+	isOther := c.started > 0 && (math.Abs(moved) > jitter || !isWholeSeconds)
 	c.rotating = c.rotating || isOther && moved < 0
 	c.started = list[0].Value
 	return isOther

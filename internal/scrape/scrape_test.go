@@ -20,7 +20,7 @@ import (
 )
 
 // serving returns a scraper of so many endpoints, and the pages that they serve. An empty page is an error.
-func serving(t *testing.T, n int) (*Scraper, []string) {
+func serving(t testing.TB, n int) (*Scraper, []string) {
 	var network mock.Network
 	var list []Target
 	pages := make([]string, n)
@@ -105,6 +105,25 @@ vllm:external_prefix_cache_hits_total 40`, record.Values{
 		{"sglang", sglang, record.Values{record.KVUsage: 0.4, record.GPUCapacity: 2000, record.RunningCount: 7, record.HostUsage: 0.25, record.StoreBytes: 20,
 			record.PromptTokens: 1000, record.PromptGPU: 500, record.PromptOffload: 250, record.PromptDisk: 50, record.PromptComputed: 250}},
 		{"llamacpp", "llamacpp:prompt_tokens_total 30\r\nllamacpp:prompt_tokens_cached_total 70\r\n", record.Values{record.PromptTokens: 100, record.PromptGPU: 70, record.KVUsage: absent}},
+		{"trtllm", `trtllm_prompt_tokens_total{model_name="m",engine_type="pytorch"} 1000
+trtllm_prompt_cached_tokens_total{model_name="m"} 800
+trtllm_generation_tokens_total 70
+trtllm_request_success_total{finished_reason="length"} 5
+trtllm_request_success_total{finished_reason="stop"} 2
+trtllm_kv_cache_utilization 0.25
+trtllm_kv_cache_max_blocks 100
+trtllm_kv_cache_tokens_per_block 32
+trtllm_kv_cache_onboard_bytes_total 9`, record.Values{record.PromptComputed: 200, record.PromptGPU: 800, record.Generated: 70,
+			record.Finished: 7, record.KVUsage: 0.25, record.GPUCapacity: 3200, record.LoadBytes: 9, record.PromptOffload: absent}},
+		{"vllm", `vllm:cache_config_info{engine="0",block_size="16"} 1
+vllm:simple_kv_offload_info{engine="0",backend="cpu",capacity_blocks="1000"} 1
+vllm:simple_kv_offload_used_blocks{engine="0"} 50
+vllm:simple_kv_offload_load_blocks_total{engine="0"} 7`, record.Values{
+			record.HostCapacity: 16000, record.HostPinned: 0.05, record.PromptHost: 112, record.HostUsage: absent, record.Checkpoints: absent}},
+		{"dynamo", fixture(t, "dynamo-frontend.txt"), record.Values{record.PromptTokens: 702346, record.PromptGPU: 595072,
+			record.Generated: 2206, record.Finished: 120, record.WorkerCapacity: 3125 * 64, record.GPUCapacity: absent}},
+		{"vllm", fixture(t, "vllm-sliding-window.txt"), record.Values{record.Checkpoints: 1, record.GPUCapacity: 1549864}},
+		{"vllm", fixture(t, "vllm-two-ranks.txt"), record.Values{record.PromptTokens: 321768 + 312895, record.Checkpoints: absent}},
 		{"llamacpp", "llamacpp:prompt_tokens_total 30\n", record.Values{record.PromptComputed: 30, record.PromptTokens: absent, record.PromptGPU: absent}},
 	} {
 		s, pages := serving(t, 1)

@@ -93,6 +93,8 @@ func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
 	p.histogram("vllm:time_to_first_token_seconds", "Time to first token.", &st.ttft)
 	p.histogram("vllm:e2e_request_latency_seconds", "Time to the last token.", &st.e2e)
 	p.histogram("vllm:request_queue_time_seconds", "Time before a request first ran.", &st.queue)
+	p.family("process_start_time_seconds", "gauge", "When the simulator started.")
+	fmt.Fprintf(&p, "process_start_time_seconds %.3f\n", float64(s.started.UnixMilli())/1000)
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	w.Write(p.Bytes())
 }

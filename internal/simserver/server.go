@@ -26,19 +26,21 @@ type Options struct {
 type server struct {
 	*spec.Server
 	Options
-	loop *loop
+	loop    *loop
+	started time.Time
 }
 
 // Serve answers on the listener until the context ends.
 func Serve(ctx context.Context, listener net.Listener, engine *spec.Server, opts Options) error {
 	ctx, cancel := context.WithCancel(ctx)
-	s := &server{Server: engine, Options: opts, loop: newLoop(engine.Config, opts.Warn)}
+	s := &server{Server: engine, Options: opts, loop: newLoop(engine.Config, opts.Warn), started: time.Now()}
 	stopped := make(chan struct{})
 	go func() { s.loop.run(ctx); close(stopped) }()
 	defer func() { cancel(); <-stopped }()
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", s.chat)
+	mux.HandleFunc("POST /v1/chat/completions/render", s.render)
 	mux.HandleFunc("GET /v1/models", s.models)
 	mux.HandleFunc("GET /metrics", s.metrics)
 	mux.HandleFunc("GET /health", func(http.ResponseWriter, *http.Request) {})

@@ -90,6 +90,8 @@ func (b *Builder) otherCause(c *Causes, s *Summary, p pools, m move) *int64 {
 		return nil
 	case mayHaveMoved && !isHybrid:
 		return &c.Routing
+	case !isHybrid && b.served.hasMoves: // what it lacked was sent before its last turn, to another worker
+		return &c.Routing
 	case isHybrid && !mayHaveMoved:
 		return &c.Checkpoints
 	}

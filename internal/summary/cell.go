@@ -18,6 +18,9 @@ func (b *Builder) judgeCell(v *Verdict, s *Summary) {
 		v.Add(Invalid, "offload_not_applied", "The cell asks for offload "+o.Label+", but "+format+". Check the recipe, `args` and the server's log.", args...)
 	}
 	size := or(server.Mean(record.HostBytes), 0) / (1 << 30)
+	if c.Routing != "" { // a fleet's size is that of each replica
+		size /= float64(c.Main().Replicas)
+	}
 	switch readable := server != nil && server.Engine != "" && server.Engine != "llamacpp"; {
 	case o.NoPrefix && (or(server.Mean(record.PrefixCaching), 0) == 1 || or(s.Cache.HitRate, 0) > 0.01):
 		wrong("prefix caching is on")

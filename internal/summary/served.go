@@ -15,7 +15,8 @@ type served struct {
 	// latest has the worker of each stream's last request, by user.
 	latest map[int]*placement
 	// isSplit says that some request was prefilled by one worker and decoded by another.
-	isSplit bool
+	isSplit  bool
+	hasMoves bool
 }
 
 type servedBy struct {
@@ -98,6 +99,7 @@ func (s *served) follow(r *record.Request) move {
 	case now:
 		return stayed
 	}
+	s.hasMoves = true
 	return moved
 }
 

@@ -6,5 +6,5 @@ health: /readiness
 routing:
   round-robin: {args: [--policy, round_robin]}
   sticky: {args: [--policy, sticky_least_loaded], session_header: x-session-id}
-  # For chat, this policy matches the body's session id, and not the prompt.
-  cache-aware: {args: [--policy, cache_aware], session_field: session_params.session_id}
+  # It asks a replica for each prompt's tokens, at /v1/chat/completions/render, which SGLang does not have.
+  cache-aware: {args: [--policy, cache_aware]}

@@ -1,0 +1,34 @@
+package simserver
+
+import (
+	"hash/fnv"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// render gives a prompt's token ids, as vLLM does. vllm-router asks for them to route by cache.
+func (s *server) render(w http.ResponseWriter, r *http.Request) {
+	var req chatRequest
+	if status, message := s.read(w, r, &req); message != "" {
+		refuse(w, status, message)
+		return
+	}
+	var ids []uint32
+	hash := fnv.New32a()
+	add := func(text string) {
+		for word := range strings.FieldsSeq(text) {
+			hash.Reset()
+			hash.Write([]byte(word))
+			ids = append(ids, hash.Sum32()>>12)
+		}
+	}
+	add(string(req.Tools))
+	for _, m := range req.Messages {
+		add(string(m.Content))
+		add(string(m.ToolCalls))
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.MarshalWrite(w, map[string]any{"token_ids": ids}) // it fails only if the router has left
+}
