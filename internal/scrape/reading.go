@@ -140,7 +140,11 @@ func (c *counters) follow(row int, src *source, page Page) []figure {
 			continue
 		}
 		f := figure{unit: src.unit(s), value: value, role: src.roleOf(s)}
-		key, group := src.keys(s)
+		// A lone gauge needs no name, and vLLM's configuration has dozens of labels to sort.
+		var key, group string
+		if len(list) > 1 || isCounter(src.field) {
+			key, group = src.keys(s)
+		}
 		if isCounter(src.field) {
 			key = strconv.Itoa(row) + key
 			// A series that appears late began at 0, and so did one that fell.

@@ -123,6 +123,8 @@ vllm:simple_kv_offload_load_blocks_total{engine="0"} 7`, record.Values{
 		{"dynamo", fixture(t, "dynamo-frontend.txt"), record.Values{record.PromptTokens: 702346, record.PromptGPU: 595072,
 			record.Generated: 2206, record.Finished: 120, record.WorkerCapacity: 3125 * 64, record.GPUCapacity: absent}},
 		{"vllm", fixture(t, "vllm-sliding-window.txt"), record.Values{record.Checkpoints: 1, record.GPUCapacity: 1549864}},
+		{"vllm", `vllm:cache_config_info{num_gpu_blocks="2010",block_size="16",kv_cache_size_tokens="16000",prefix_cache_retention_interval="0"} 1`,
+			record.Values{record.Checkpoints: absent}},
 		{"vllm", fixture(t, "vllm-two-ranks.txt"), record.Values{record.PromptTokens: 321768 + 312895, record.Checkpoints: absent}},
 		{"llamacpp", "llamacpp:prompt_tokens_total 30\n", record.Values{record.PromptComputed: 30, record.PromptTokens: absent, record.PromptGPU: absent}},
 	} {

@@ -41,15 +41,19 @@ func (src *source) pick(s Series) (value float64, ok bool) {
 
 // keys names a series, and the group of series that repeat one figure.
 func (src *source) keys(s Series) (key, group string) {
+	var all, own []byte
 	for _, name := range slices.Sorted(maps.Keys(s.Labels)) {
-		pair := "\x00" + name + "=" + s.Labels[name]
-		key += pair
+		start := len(all)
+		all = append(all, 0)
+		all = append(all, name...)
+		all = append(all, '=')
+		all = append(all, s.Labels[name]...)
 		isRepeat := src.shared || src.repeated && slices.Contains(rankLabels, name)
 		if !isRepeat || name == mergedLabel {
-			group += pair
+			own = append(own, all[start:]...)
 		}
 	}
-	return key, group
+	return string(all), string(own)
 }
 
 // mergedLabel names the worker on a page that merges those of several, as sglang-router's /engine_metrics does.
@@ -81,12 +85,13 @@ func (src *source) roleOf(s Series) deploy.Role {
 // keepsFewCheckpoints is true of a vLLM that serves a model with windowed or linear layers, and keeps their state
 // only at the ends of prompts. Such a model's pool does not hold its blocks times their size.
 func keepsFewCheckpoints(labels map[string]string) bool {
-	number := func(name string) int {
+	number := func(name string) float64 {
 		n, _ := strconv.Atoi(labels[name])
-		return n
+		return float64(n)
 	}
-	tokens := number("kv_cache_size_tokens")
-	hasGroups := tokens > 0 && number("num_gpu_blocks")*number("block_size")%tokens != 0
+	// With data parallelism the blocks are those of all ranks, whose pools may differ a little.
+	ranks := number("num_gpu_blocks") * number("block_size") / max(1, number("kv_cache_size_tokens"))
+	hasGroups := number("kv_cache_size_tokens") > 0 && math.Abs(ranks-math.Round(ranks)) > 0.015*ranks
 	isHybrid := hasGroups || number("mamba_block_size") > 0 || number("sliding_window") > 0
 	return isHybrid && labels["prefix_cache_retention_interval"] == "0"
 }

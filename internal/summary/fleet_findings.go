@@ -133,7 +133,8 @@ func (b *Builder) affinityAdvice(s *Summary) string {
 	case ranks > 1 && b.run.Server.Router == "" && set.Ranks == 0:
 		return fmt.Sprintf("Keep each user on one data-parallel rank with --dp-ranks %d.", ranks/max(1, len(set.URLs)))
 	case b.run.Server.Router == record.DynamoRouter:
-		return "Start Dynamo's front end with --router-mode kv."
+		return "Give Dynamo's front end --router-session-affinity-ttl-secs 600, and this run --session-header " +
+			"x-session-id. --router-mode kv alone keeps most sessions in place, but moves some to even the load."
 	case set.SessionHeader != "" || set.SessionField != "":
 		return "The run sent a session id, but the router did not keep to it. Give it a policy that reads that id: " +
 			"sticky_least_loaded or consistent_hash for x-session-id in vllm-router, or cache_aware in sglang-router."

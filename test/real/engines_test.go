@@ -61,30 +61,31 @@ func startDynamo(t *testing.T, mode string, roles ...string) (url string, pages 
 		if role != "" {
 			command = append(command, "--disaggregation-mode", role)
 		}
-		start(t, "http://127.0.0.1:"+port+"/health", append(slices.Clone(env), "DYN_SYSTEM_PORT="+port), command...)
+		start(t, "http://127.0.0.1:"+port+"/metrics", append(slices.Clone(env), "DYN_SYSTEM_PORT="+port), command...)
 		pages = append(pages, "--metrics-url", "http://127.0.0.1:"+port)
 	}
 	port := freePort(t)
 	url = "http://127.0.0.1:" + port
 	start(t, url+"/v1/models/mock", env, python, "-m", "dynamo.frontend", "--discovery-backend", "file",
-		"--http-host", "127.0.0.1", "--http-port", port, "--router-mode", mode)
+		"--http-host", "127.0.0.1", "--http-port", port, "--router-mode", mode,
+		"--router-session-affinity-ttl-secs", "600")
 	time.Sleep(3 * time.Second) // it serves before it has found every worker, and does not say when it has
 	return url, append(pages, "--metrics-url", url)
 }
 
 func TestFleetOfDynamoMockers(t *testing.T) {
-	for mode, codes := range map[string][]string{"round-robin": {"routing"}, "kv": nil} {
-		t.Run(mode, func(t *testing.T) {
-			url, pages := startDynamo(t, mode, "", "", "")
-			for _, flags := range [][]string{nil, pages} {
-				r := once(t, url, flags...)
-				r.countsAsTheClient(t)
-				if r.finds(t, codes...); len(r.Workers) != 3 || r.records[0].Worker == "" {
-					t.Errorf("%+v", r.Workers)
-				}
+	t.Run("aggregated", func(t *testing.T) {
+		url, pages := startDynamo(t, "round-robin", "", "", "")
+		check := func(r *run, codes ...string) {
+			r.countsAsTheClient(t)
+			if r.finds(t, codes...); len(r.Workers) != 3 || r.records[0].Worker == "" {
+				t.Errorf("%+v", r.Workers)
 			}
-		})
-	}
+		}
+		check(once(t, url), "routing")
+		check(once(t, url, pages...), "routing")
+		check(once(t, url, "--session-header", "x-session-id"))
+	})
 	t.Run("disaggregated", func(t *testing.T) {
 		url, pages := startDynamo(t, "kv", "prefill", "decode")
 		for _, flags := range [][]string{nil, pages} {
