@@ -271,6 +271,7 @@ vllm:generation_tokens_total %d
 					want = 19 * (1280 + 3584) / (20.0 * (1280 + 3712))
 				}
 				l.near("hit rate", o.Cache.HitRate, want, 0.005)
+				l.equal("an interval from the replies", o.Intervals["cache.hit_rate"] != nil, false)
 				l.is("from offload", o.Cache.OffloadHitRate, 0)
 				l.is("input", o.Server.Grew(record.PromptTokens), float64(o.Tokens.Input))
 				l.is("output", o.Server.Grew(record.Generated), 80)

@@ -87,7 +87,8 @@ func (s *Sweep) Searches() bool {
 
 // startSettings say how reprise starts a server.
 var startSettings = []string{
-	"router", "recipe", "args", "kv-cache", "env", "image", "mounts", "port", "start-timeout", "docker", "pyxis", "reuse-server",
+	"router", "recipe", "args", "kv-cache", "env", "image", "mounts", "port", "start-timeout", "docker", "pyxis",
+	"reuse-server",
 }
 
 // SlurmSettings are those that only that executor has.

@@ -235,7 +235,8 @@ func (p *Planner) check() error {
 			"only vLLM and the simulator can be predicted")
 		problems.If(s.DP > 1, "dp", "data-parallel attention is not modelled; leave it out")
 		problems.If(s.EP > 1, "ep", "expert parallelism is not modelled; leave it out")
-		problems.If(c.GPUs() != c.TP*c.Replicas(), "gpus", "a server's GPUs are its TP; leave it out, and use `replicas` for more")
+		problems.If(c.GPUs() != c.TP*c.Replicas(), "gpus",
+			"a server's GPUs are its TP; leave it out, and use `replicas` for more")
 		problems.If(s.NaturalStop, "natural-stop", "where a model would stop cannot be predicted; leave it out")
 		problems.If(s.Duration == 0 && (p.NeedUsers > 0 || p.HitRate != nil), "duration",
 			"--need-users and --hit-rate need one; without it, more users need not mean more load")

@@ -24,7 +24,8 @@ func Script(processes []Process, files map[string]string, dir string, folders []
 		fmt.Fprintln(&s, "mkdir -p", shellescape.Quote(folder))
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(&s, "printf %%s %s > %s\n", shellescape.Quote(files[name]), shellescape.Quote(filepath.Join(dir, name)))
+		path := shellescape.Quote(filepath.Join(dir, name))
+		fmt.Fprintf(&s, "printf %%s %s > %s\n", shellescape.Quote(files[name]), path)
 	}
 	for i, p := range processes {
 		for _, name := range slices.Sorted(maps.Keys(p.Env)) {

@@ -63,11 +63,16 @@ const (
 
 // Gauges and Counters list the fields of each kind.
 var (
-	Gauges = []Field{KVUsage, KVUsageMax, HostUsage, HostPinned, HostUsedBytes, DiskUsedBytes, GPUCapacity, HostCapacity, HostBytes, BlockSize,
-		PrefixCaching, Checkpoints, WorkerCapacity, RunningCount, WaitingCount, LoadingCount, SwappedCount, GPUPower, GPUUtilization, GPUMemory}
-	Counters = []Field{Preemptions, PromptTokens, LookedUp, PromptComputed, PromptGPU, PromptOffload, PromptHost, PromptDisk, Generated,
-		StoreBytes, StoreSeconds, LoadBytes, LoadSeconds, DiskWriteBytes, DiskWriteTime, DiskReadBytes, DiskReadTime, SimBehind,
-		Finished, Prefills, PrefillTokens}
+	Gauges = []Field{
+		KVUsage, KVUsageMax, HostUsage, HostPinned, HostUsedBytes, DiskUsedBytes, GPUCapacity, HostCapacity, HostBytes,
+		BlockSize, PrefixCaching, Checkpoints, WorkerCapacity, RunningCount, WaitingCount, LoadingCount, SwappedCount,
+		GPUPower, GPUUtilization, GPUMemory,
+	}
+	Counters = []Field{
+		Preemptions, PromptTokens, LookedUp, PromptComputed, PromptGPU, PromptOffload, PromptHost, PromptDisk, Generated,
+		StoreBytes, StoreSeconds, LoadBytes, LoadSeconds, DiskWriteBytes, DiskWriteTime, DiskReadBytes, DiskReadTime,
+		SimBehind, Finished, Prefills, PrefillTokens,
+	}
 )
 
 // Values holds the fields that a server has. One that it lacks is absent, never 0.

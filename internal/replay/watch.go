@@ -51,7 +51,8 @@ func (r *runner) startWatch(ctx context.Context) *watch {
 	if _, ok := first.Values[record.PromptGPU]; first.Error != "" {
 		r.job.Note("cannot read the server's metrics, and will keep trying (" + first.Error + "); --metrics-url names the page")
 	} else if !ok && first.Engine == "" && len(r.job.Metrics) > 0 {
-		r.job.Note("the server's metrics page has no cache counters; behind a router that does not list its workers, give each one's with --metrics-url")
+		r.job.Note("the server's metrics page has no cache counters; " +
+			"behind a router that does not list its workers, give each one's with --metrics-url")
 	}
 	return w
 }

@@ -43,7 +43,8 @@ func poolText(s *planner.Server) string {
 func needText(n results.Need) string {
 	start := fmt.Sprintf("At TP%d, %d users", n.TP, n.Users)
 	if n.Routing != "" {
-		start = fmt.Sprintf("At %d x TP%d with %s routing and sizes for each replica, %d users", n.Replicas, n.TP, n.Routing, n.Users)
+		start = fmt.Sprintf("At %d x TP%d with %s routing and sizes for each replica, %d users",
+			n.Replicas, n.TP, n.Routing, n.Users)
 	}
 	hitRate := format.Maybe(n.HitRate, format.Percent)
 	switch {

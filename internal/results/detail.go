@@ -21,6 +21,9 @@ const (
 
 // Detail is what a run's view shows beyond its summary. It takes the records as they are read.
 type Detail struct {
+	// isSplit says that replies count a decode worker's cache, which saves no prefill.
+	isSplit bool
+
 	// Curves give the latency at rising shares of the requests.
 	Curves map[string][][2]format.Short `json:"curves"`
 	// Prompts has the least, the quartiles and the most of the prompts' lengths, and then their mean.
@@ -46,7 +49,7 @@ type bin struct {
 }
 
 func newDetail(run *record.Run) *Detail {
-	return &Detail{
+	return &Detail{isSplit: run.Server.Disaggregated,
 		step:       max(1, math.Ceil(run.Elapsed/timelinePoints)),
 		every:      1 + run.ExpectedRecords()/chartedRequests,
 		lastScrape: -1,
@@ -95,7 +98,7 @@ func (d *Detail) addBar(r *record.Request, wait float64) {
 	}
 	round := func(v float64) float64 { return math.Round(v*1000) / 1000 }
 	bar := [7]float64{float64(r.User), float64(r.Stream), round(r.Start), round(wait / 1000), round(r.E2E / 1000), -1}
-	if r.Cached != nil && r.Input > 0 {
+	if r.Cached != nil && r.Input > 0 && !d.isSplit {
 		bar[5] = round(float64(*r.Cached) / float64(r.Input))
 	}
 	if r.Outcome != record.OK {

@@ -105,7 +105,8 @@ func convert(w *record.Worker) {
 	if v.Has(hostUsedBlocks) && v[hostBlocks] >= 1 {
 		v[record.HostPinned] = v[hostUsedBlocks] / v[hostBlocks]
 	}
-	for _, field := range []record.Field{gpuBlocks, workerBlocks, hostBlocks, hostUsedBlocks, loadedBlocks, hostUsedTokens} {
+	spent := []record.Field{gpuBlocks, workerBlocks, hostBlocks, hostUsedBlocks, loadedBlocks, hostUsedTokens}
+	for _, field := range spent {
 		delete(v, field)
 		delete(w.Increase, field)
 	}

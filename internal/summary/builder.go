@@ -29,6 +29,8 @@ type Builder struct {
 	workers        workers
 	served         served
 	touches        []touch
+	// perPlay counts the window's requests, where touches are kept.
+	perPlay map[int]float64
 	// isSplit says that prefill and decode are on different workers.
 	isSplit bool
 	evidence
@@ -73,6 +75,7 @@ const (
 func NewBuilder(run *record.Run) *Builder {
 	b := &Builder{run: run, open: or(run.Window.Open, math.Inf(1)), close: or(run.Window.Close, math.Inf(1)), userIndex: map[int]int32{}}
 	b.requests.Kinds, b.servers = map[record.Kind]int{}, map[int]*server{}
+	b.perPlay = map[int]float64{}
 	n := run.ExpectedRecords()
 	b.ttft, b.tpot, b.e2e = make(samples, 0, n), make(samples, 0, n), make(samples, 0, n)
 	b.reuses = make([]reuse, 0, n)

@@ -61,7 +61,7 @@ func (b *Builder) diagnose(v *Verdict, s *Summary) {
 		return
 	}
 	before := len(v.Findings)
-	diagnoseBalance(v, s)
+	b.diagnoseBalance(v, s)
 	if s.Audit == nil || v.Has(contradictoryHits) {
 		return
 	}

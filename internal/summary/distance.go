@@ -36,6 +36,7 @@ func (b *Builder) addTouch(r *record.Request, m move) {
 	}
 	if r.Phase == record.Measure && r.Outcome == record.OK {
 		t.reuse = int32(len(b.reuses))
+		b.perPlay[r.Play]++
 	}
 	b.touches = append(b.touches, t)
 }

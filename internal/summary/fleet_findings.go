@@ -60,12 +60,24 @@ func (b *Builder) judgeWorkers(v *Verdict, s *Summary) {
 	}
 }
 
-// diagnoseBalance finds a worker with more of the load than chance would give it.
-func diagnoseBalance(v *Verdict, s *Summary) {
-	sessions := float64(s.Client.PeakInFlight)
-	if s.Users != nil {
-		sessions = float64(*s.Users)
+// sessions is the count of equal sessions that would spread as evenly as the run's own. It is at most twice those that
+// are live at once, since a router may rightly give a light load to one worker.
+func (b *Builder) sessions(s *Summary) float64 {
+	var sum, squares float64
+	for _, requests := range b.perPlay {
+		sum += requests
+		squares += requests * requests
 	}
+	live := s.Client.PeakInFlight
+	if s.Users != nil {
+		live = *s.Users
+	}
+	return max(1, min(or(ratio(sum*sum, squares), 1), 2*float64(live)))
+}
+
+// diagnoseBalance finds a worker with more of the load than chance would give it.
+func (b *Builder) diagnoseBalance(v *Verdict, s *Summary) {
+	sessions := b.sessions(s)
 	for _, role := range []deploy.Role{deploy.PrefillAndDecode, deploy.Prefill, deploy.Decode} {
 		workers := slices.DeleteFunc(slices.Clone(s.Workers), func(w Worker) bool {
 			return w.Role != role || w.Joined != nil || w.Left != nil || w.load() == nil
@@ -112,8 +124,7 @@ func imbalanceOf(workers []Worker, sessions float64) string {
 	}
 	const unlikely = 0.01
 	if *idlest.load() == 0 && n*math.Pow(1-even, sessions) < unlikely {
-		return fmt.Sprintf("%s had none of it, although there were %.0f sessions for %.0f workers",
-			idlest.Name, sessions, n)
+		return fmt.Sprintf("%s had none of it, where each of %.0f workers should have %.0f%%", idlest.Name, n, 100*even)
 	}
 	return ""
 }
@@ -156,7 +167,8 @@ func (b *Builder) diagnoseOtherLosses(v *Verdict, s *Summary) {
 			"Start vLLM with --prefix-cache-retention-interval None.", 100*share)
 	}
 	if share := a.Share(a.Causes.Unknown); share > pressureLoss {
-		v.Add(Warning, "unexplained_loss", "The evidence does not settle why %.1f%% of prompt tokens were lost: %s. %s",
+		v.Add(Warning, "unexplained_loss", "The evidence does not settle why %.1f%% of prompt tokens were lost. "+
+			"In all, %s. %s",
 			100*share, cacheEvidence(s), b.howToExplain(s))
 	}
 }
@@ -171,7 +183,8 @@ func (b *Builder) howToExplain(s *Summary) string {
 	case p.count > 1 && b.run.Server.FewCheckpoints:
 		return "It may be routing or the model's checkpoints. A run against one worker would tell."
 	case p.count > 1 && p.wasFull():
-		return "It may be a full pool or routing. A run with fewer users would tell, as would cached tokens in the replies."
+		return "It may be a full pool or routing. A run with fewer users would tell, " +
+			"as would cached tokens in the replies."
 	case p.wasFull():
 		return "It may be a full pool or the model's checkpoints. A run with fewer users would tell."
 	}

@@ -146,6 +146,12 @@ func TestFleetsThatPrefillApartCountNoTokenTwice(t *testing.T) {
 	}
 }
 
+func TestFleetsPassTheSmokeTest(t *testing.T) {
+	t.Setenv("PATH", installed(t, "routers/bin")+":"+os.Getenv("PATH"))
+	reprise(t, 0, strings.Fields("sweep run --smoke --engine sim --users 1 --offload 20 --replicas 2 "+
+		"--args=--kv-tokens=8000 "+simulated)...)
+}
+
 func TestFleetsArePredictedAsTheRoutersRunThem(t *testing.T) {
 	eachRouter(t, func(t *testing.T, name string) {
 		flags := append(strings.Fields(simulated+" --engine sim --users 32 --offload off --replicas 4 --duration 15 "+

@@ -117,7 +117,9 @@ func (e *Executor) behindRouter(s *server, c *sweep.Cell, job *replay.Job) (*rep
 	if _, err := preflight(s.ctx, job); err != nil {
 		return nil, err
 	}
-	return e.job(c, &server{urls: s.first[len(s.first)-1:], metrics: s.first}, job.Out)
+	alone := *c
+	alone.Routing = "" // so that its tier is judged as one server's
+	return e.job(&alone, &server{urls: s.first[len(s.first)-1:], metrics: s.first}, job.Out)
 }
 
 func preflight(ctx context.Context, job *replay.Job) (record.Server, error) {
