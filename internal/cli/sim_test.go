@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
@@ -20,12 +21,10 @@ func (l *lab) sim(flags ...string) (stop func()) {
 	done := make(chan *outcome, 1)
 	go func() { done <- own.reprise(append([]string{"sim", "--host", "server.test"}, flags...)...) }()
 	synctest.Wait()
-	stop = func() {
-		if cancel(); done != nil {
-			(<-done).exits(0, "SIMULATED")
-			done = nil
-		}
-	}
+	stop = sync.OnceFunc(func() {
+		cancel()
+		(<-done).exits(0, "SIMULATED")
+	})
 	l.Cleanup(stop)
 	return stop
 }
