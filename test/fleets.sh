@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests against sglang-router, Dynamo, data-parallel vLLM and SGLang, none of which needs a GPU. About 6 minutes.
+# Tests against sglang-router, Dynamo, data-parallel vLLM and SGLang, none of which needs a GPU. About 7 minutes.
 # Some of them listen on every address, so they run in a network of their own, which takes root.
 # usage: test/fleets.sh [go test flags]
 set -euo pipefail

@@ -98,6 +98,10 @@ func (w Worker) load() *float64 {
 	return w.InputTokens
 }
 
+func (w Worker) isStrained() bool {
+	return w.Queue != nil && w.Queue.Mean >= 1 || w.PoolUse != nil && w.PoolUse.P90 > nearlyFull
+}
+
 // imbalanceOf allows for sessions that fall on the workers at random, and stay there.
 func imbalanceOf(workers []Worker, sessions float64) string {
 	var total float64
@@ -118,7 +122,12 @@ func imbalanceOf(workers []Worker, sessions float64) string {
 	even := 1 / n
 	// The largest of n shares is about sqrt(2 ln n) deviations above their mean, and seldom 1.4 more.
 	byChance := even + (1.4+math.Sqrt(2*math.Log(n)))*math.Sqrt(even*(1-even)/sessions)
-	if share := *busiest.load() / total; share > max(1.5*even, byChance) {
+	// A router that weighs load rightly favours some workers while none is busy, so a lead matters less then.
+	matters := min(2.5*even, 0.9)
+	if busiest.isStrained() {
+		matters = 1.5 * even
+	}
+	if share := *busiest.load() / total; share > max(matters, byChance) {
 		return fmt.Sprintf("%s had %.0f%% of it, where each of %.0f workers should have %.0f%%",
 			busiest.Name, 100*share, n, 100*even)
 	}
