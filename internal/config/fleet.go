@@ -3,9 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -24,12 +22,12 @@ func (r *Replicas) UnmarshalText(text []byte) error {
 }
 
 func (r *Replicas) add(item *yaml.Node) error {
-	count, err := strconv.ParseFloat(strings.TrimSpace(item.Value), 64)
-	if err != nil || count != math.Trunc(count) || count < 1 || count > maxReplicas {
+	count, ok := parseCount(item, maxReplicas)
+	if !ok {
 		return fmt.Errorf("%q is not valid; write a whole number from 1 to %d", item.Value, maxReplicas)
 	}
-	if !slices.Contains(*r, int(count)) {
-		*r = append(*r, int(count))
+	if !slices.Contains(*r, count) {
+		*r = append(*r, count)
 	}
 	return nil
 }

@@ -38,6 +38,12 @@ func parseList(l list, text []byte) error {
 	return addAll(l, node)
 }
 
+// parseCount takes a whole number from 1 up, also as tools write one that went through a float.
+func parseCount(item *yaml.Node, most float64) (int, bool) {
+	count, err := strconv.ParseFloat(strings.TrimSpace(item.Value), 64)
+	return int(count), err == nil && count == math.Trunc(count) && count >= 1 && count <= most
+}
+
 // Users are counts of users, each once. Auto stands for a search.
 type Users []int
 
@@ -50,14 +56,14 @@ func (u *Users) UnmarshalText(text []byte) error {
 }
 
 func (u *Users) add(item *yaml.Node) error {
-	count, err := strconv.ParseFloat(strings.TrimSpace(item.Value), 64)
+	count, ok := parseCount(item, record.MaxUsers)
 	if strings.EqualFold(item.Value, "auto") {
 		count = Auto
-	} else if err != nil || count != math.Trunc(count) || count < 1 || count > record.MaxUsers {
+	} else if !ok {
 		return fmt.Errorf("%q is not valid; write a whole number from 1 to %d, or auto", item.Value, record.MaxUsers)
 	}
-	if !slices.Contains(*u, int(count)) {
-		*u = append(*u, int(count))
+	if !slices.Contains(*u, count) {
+		*u = append(*u, count)
 	}
 	return nil
 }

@@ -44,15 +44,11 @@ func (p *predictor) loop(ctx context.Context) (end float64, err error) {
 // advance starts a step on each replica that is free, and goes on to the first time at which one can act again.
 func (p *predictor) advance(now, next float64) float64 {
 	// A reply that ends on one replica can bring a request to another, so none may run past the others' steps.
-	horizon := next
+	horizon, free := next, 0
 	for _, e := range p.replicas {
 		if e.isBusy {
 			horizon = min(horizon, e.step.End)
-		}
-	}
-	free := 0
-	for _, e := range p.replicas {
-		if !e.isBusy && e.load > 0 {
+		} else if e.load > 0 {
 			free++
 		}
 	}

@@ -106,17 +106,22 @@ func named(name string) (*Recipe, error) {
 	return parse(name, text)
 }
 
-const maxRecipeBytes = 1 << 20
-
 // Read reads a user's recipe.
 func Read(path string) (*Recipe, error) {
-	text, err := textfile.ReadAll(path, maxRecipeBytes)
+	text, err := readFile(path)
 	if err != nil {
 		return nil, err
-	} else if len(text) > maxRecipeBytes {
-		return nil, fmt.Errorf("%s: over 1 MiB, the limit for a recipe", path)
 	}
 	return parse(path, text)
+}
+
+func readFile(path string) ([]byte, error) {
+	const limit = 1 << 20
+	text, err := textfile.ReadAll(path, limit)
+	if err == nil && len(text) > limit {
+		return nil, fmt.Errorf("%s: over 1 MiB, the limit for a recipe", path)
+	}
+	return text, err
 }
 
 var goTypes = regexp.MustCompile(`(?: in type| into) [\w.\[\]]+`)

@@ -11,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"reprise/internal/deploy"
-	"reprise/internal/textfile"
 )
 
 //go:embed routers/*.yaml
@@ -47,13 +46,10 @@ const workersMark = "{workers}"
 func RouterFor(name string, routing deploy.Routing) (*Router, error) {
 	text, err := builtinRouters.ReadFile("routers/" + name + ".yaml")
 	if err != nil {
-		text, err = textfile.ReadAll(name, maxRecipeBytes)
+		text, err = readFile(name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; give vllm-router, sglang-router or a file", err)
-	}
-	if len(text) > maxRecipeBytes {
-		return nil, fmt.Errorf("%s: over 1 MiB, the limit for a recipe", name)
 	}
 	const form = "docs/fleets.md shows the form of a router's recipe"
 	var r routerRecipe

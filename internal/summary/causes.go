@@ -54,6 +54,7 @@ func (p pools) exposureOf(t *touch) exposure {
 // findCauses splits an audit's lost tokens.
 func (b *Builder) findCauses(s *Summary, a *Audit) Causes {
 	p := b.describePools(s)
+	measureDistances(b.touches)
 	var c Causes
 	switch {
 	case or(s.Server.Mean(record.PrefixCaching), 1) == 0:
@@ -101,7 +102,6 @@ func (b *Builder) otherCause(c *Causes, s *Summary, p pools, m move) *int64 {
 // causesOfRequests has the server's count for each request. Where replies do not name their workers, the contexts
 // that cannot have been evicted show whether sessions move: if they do, those lose tokens as often as any.
 func (b *Builder) causesOfRequests(s *Summary, p pools, a *Audit) Causes {
-	measureDistances(b.touches)
 	block := int32(a.BlockSize)
 	var kept, keptYetLost float64
 	for i := range b.touches {
@@ -120,6 +120,7 @@ func (b *Builder) causesOfRequests(s *Summary, p pools, a *Audit) Causes {
 
 	var c Causes
 	var all int64
+	isEvictable := p.wasFull() && !b.seesPart(s)
 	for i := range b.touches {
 		t := &b.touches[i]
 		if t.reuse < 0 {
@@ -129,7 +130,6 @@ func (b *Builder) causesOfRequests(s *Summary, p pools, a *Audit) Causes {
 		all += lost
 		var cause *int64
 		mayHaveMoved := t.move == unknownMove && b.canMove(p)
-		isEvictable := p.wasFull() && !b.seesPart(s)
 		switch e := p.exposureOf(t); {
 		case e == beyond && isEvictable:
 			cause = &c.Capacity
@@ -157,7 +157,6 @@ func (c Causes) scaled(factor float64) Causes {
 
 // causesOfCounters knows only the sum of the losses. What exceeds all that can have been evicted has another cause.
 func (b *Builder) causesOfCounters(s *Summary, p pools, a *Audit) Causes {
-	measureDistances(b.touches)
 	var reusable [exposures]int64
 	for i := range b.touches {
 		if t := &b.touches[i]; t.reuse >= 0 {
