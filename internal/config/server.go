@@ -1,0 +1,42 @@
+package config
+
+// Server says which servers a sweep has, and at which loads.
+type Server struct {
+	Only []string `group:"Sweep" placeholder:"NAME" help:"Only these cells, by name or by a pattern like 'tp8_*'."`
+
+	Model        string   `group:"Sweep" help:"The model, as the server takes it."`
+	Hardware     Word     `group:"Sweep" help:"h100, h200, b200, mi300x, mi325x or mi355x."`
+	Engine       Word     `group:"Sweep" enum:",vllm,sglang,llamacpp,sim" default:"" placeholder:"NAME" help:"vllm (the default), sglang, llamacpp or sim."`
+	Precision    Word     `group:"Sweep" enum:",fp8,fp4,bf16" default:"" placeholder:"TYPE" help:"Which part of the recipe: fp8 (the default) and fp4 keep the KV cache in FP8, and bf16 in the model's type. The weights are the checkpoint's."`
+	Users        Users    `group:"Sweep" placeholder:"LIST" help:"Like 8,16,32; or auto, to search for the capacity."`
+	Offload      Offloads `group:"Sweep" placeholder:"LIST" help:"Like off,noprefix,600 or '{backend: lmcache, dram: 600}' (default: on,off)."`
+	DRAM         GiB      `group:"Sweep" name:"dram" default:"100" help:"The GiB of host memory that 'on' stands for."`
+	KVCache      GiB      `group:"Sweep" name:"kv-cache" placeholder:"GiB" help:"The GPU pool of every arm, for the whole server (default: estimated for models that are built in or on disk)."`
+	EP           int      `group:"Sweep" name:"ep" placeholder:"N" help:"Expert parallel."`
+	DP           int      `group:"Sweep" name:"dp" placeholder:"N" help:"Data-parallel attention."`
+	Replicas     Replicas `group:"Sweep" placeholder:"LIST" help:"Like 1,2,4: so many servers, each on GPUs of its own, behind a router. Sizes are those of each (default: 1)."`
+	Routing      Routings `group:"Sweep" placeholder:"LIST" help:"Among round-robin, sticky and cache-aware (default: sticky)."`
+	Router       string   `group:"Sweep" placeholder:"NAME" help:"vllm-router, sglang-router or a router's recipe file (default: the engine's own)."`
+	Repeat       int      `group:"Sweep" default:"1" help:"Run each cell so many times."`
+	URL          []string `group:"Sweep" name:"url" sep:"none" help:"Sweep the users against this running server, and start none."`
+	Recipe       string   `group:"Sweep" placeholder:"FILE" help:"Start the server by this recipe."`
+	Args         []string `group:"Sweep" sep:"none" placeholder:"WORD" help:"Add a word to the server's command. Repeatable."`
+	Env          []string `group:"Sweep" sep:"none" placeholder:"NAME=VALUE" help:"Add to the server's environment. NAME alone takes the value that it has here. Repeatable."`
+	Image        string   `group:"Sweep" help:"For --docker and --pyxis (default: the recipe's)."`
+	Mounts       []string `group:"Sweep" sep:"none" placeholder:"SOURCE:TARGET" help:"Mount this in the container. Repeatable."`
+	Port         int      `group:"Sweep" placeholder:"N" help:"The server's port (default: a free one)."`
+	StartTimeout Seconds  `group:"Sweep" default:"1h" help:"How long a server may take to be healthy."`
+	Docker       bool     `group:"Sweep" xor:"runtime" help:"Run servers in Docker."`
+	Pyxis        bool     `group:"Sweep" xor:"runtime" help:"Run servers in pyxis containers, under Slurm."`
+}
+
+// Execution says where a sweep's cells run.
+type Execution struct {
+	Executor    Word `enum:"local,slurm" default:"local" help:"local runs cells in turn; slurm submits job arrays."`
+	ReuseServer bool `help:"Let cells that differ only in users share a server."`
+
+	Parallel    int      `group:"Slurm" placeholder:"N" help:"At most so many cells at once."`
+	Sbatch      []string `group:"Slurm" sep:"none" placeholder:"ARG" help:"Add an argument to sbatch, like --sbatch=--partition=gpu. Repeatable."`
+	NoExclusive bool     `group:"Slurm" help:"Let other jobs share a node, and with it PCIe and memory."`
+	NoGRES      bool     `group:"Slurm" name:"no-gres" help:"Ask for no GPUs or memory, on a cluster that does not schedule them."`
+}
