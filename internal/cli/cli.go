@@ -43,7 +43,8 @@ type commands struct {
 	Guard      guardCmd      `cmd:"" hidden:""`
 	Report     reportCmd     `cmd:"" help:"Write the report of stored runs and sweeps."`
 	Compare    compareCmd    `cmd:"" help:"Compare two runs or sweeps, with intervals."`
-	Traces     tracesCmd     `cmd:"" help:"Look at traces."`
+	Traces     tracesCmd     `cmd:"" help:"Look at traces, or make them from your own traffic."`
+	Record     recordCmd     `cmd:"" help:"Stand between agents and their server, and write their traffic as traces."`
 	Probe      probeCmd      `cmd:"" help:"Record a server's KV cache and offload metrics beside any load."`
 	Sim        simCmd        `cmd:"" help:"Start a simulated server, to try everything without a GPU."`
 	Compat     compatCmd     `cmd:"" help:"Take the place of another tool, with its flags and files."`
