@@ -1,125 +1,129 @@
 package simserver
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
-	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"reprise/internal/openai"
 )
 
-// answer is a reply in progress.
-type answer struct {
-	*job
-	id             uint64
-	prompt, length int
-	finish         string
-	// head is the JSON that each chunk starts with, up to the kind of object.
-	head string
+// chatRequest is the dialect of /v1/chat/completions.
+type chatRequest struct {
+	commonFields
+	Messages      []message `json:"messages"`
+	MaxTokens     *int      `json:"max_tokens"`
+	MaxCompletion *int      `json:"max_completion_tokens"`
+	N             int       `json:"n"`
+	StreamOptions *struct {
+		Usage      bool `json:"include_usage"`
+		Continuous bool `json:"continuous_usage_stats"`
+	} `json:"stream_options"`
+
+	// chunkStart is what each chunk has before its choices.
+	chunkStart string
 }
 
-func (s *server) chat(w http.ResponseWriter, r *http.Request) {
-	var req chatRequest
-	if status, message := s.read(w, r, &req); message != "" {
-		refuse(w, status, message)
-		return
-	}
-	a := answer{job: &job{}, id: rand.Uint64()}
-	var err error
-	if a.request, a.finish, err = s.tokenize(&req, a.id); err != nil {
-		refuse(w, http.StatusBadRequest, err.Error())
-		return
-	}
-	req.Messages = nil // half a megabyte, for as long as the reply takes
-	a.prompt, a.length = a.request.Prompt, a.request.Reply
-	model, _ := jsontext.AppendQuote(nil, s.Model.Name)
-	a.head = fmt.Sprintf(`{"id":"chatcmpl-%016x","created":%d,"model":%s,"system_fingerprint":"%s","object":`, a.id, time.Now().Unix(), model, openai.SimulatorOwner)
+type message struct {
+	Role      string         `json:"role"`
+	Content   content        `json:"content"`
+	ToolCalls jsontext.Value `json:"tool_calls"`
+}
 
-	s.loop.add(a.job)
-	defer s.loop.cancel(a.job) // which does nothing once it is done
-	if req.Stream {
-		usage := req.StreamOptions != nil && req.StreamOptions.Usage
-		a.stream(w, r, usage, usage && req.StreamOptions.Continuous)
-	} else {
-		a.whole(w, r)
+func (c *chatRequest) question() (question, error) {
+	q := c.ask(c.Messages, cmp.Or(c.MaxCompletion, c.MaxTokens))
+	c.Messages = nil
+	switch {
+	case c.StreamOptions != nil && !c.Stream:
+		return q, errors.New("stream_options can only be given with stream")
+	case c.N > 1:
+		return q, errors.New("the simulator gives one choice; leave out n")
+	}
+	return q, q.check("messages", "max_tokens")
+}
+
+func (*chatRequest) refusal(status int, message string) object { return openAIError(status, message) }
+
+func openAIError(status int, message string) object {
+	kind := "BadRequestError"
+	if status == http.StatusNotFound {
+		kind = "NotFoundError"
+	}
+	return object{"error": object{"message": message, "type": kind, "param": nil, "code": status}}
+}
+
+func (c *chatRequest) whole(a *answer) object {
+	body := chatHead(a, "chat.completion")
+	body["choices"] = []object{{
+		"index":         0,
+		"message":       object{"role": "assistant", "content": a.text()},
+		"finish_reason": finishReason(a),
+	}}
+	body["usage"] = jsontext.Value(appendChatUsage(nil, a, a.length, true))
+	return body
+}
+
+func (c *chatRequest) appendOpening(buf []byte, a *answer) []byte {
+	head := marshal(chatHead(a, "chat.completion.chunk"))
+	c.chunkStart = fmt.Sprintf(`data: %s,"choices":[`, head[:len(head)-1])
+	buf = appendAll(buf, c.chunkStart, `{"index":0,"delta":{"role":"assistant","content":""},"finish_reason":null}]`)
+	return c.endChunk(buf, a, 0)
+}
+
+func (c *chatRequest) appendToken(buf []byte, a *answer, position int) []byte {
+	finish := "null"
+	if position+1 == a.length {
+		finish = `"` + finishReason(a) + `"`
+	}
+	word := replyWord(a.id, position)
+	buf = appendAll(buf, c.chunkStart, `{"index":0,"delta":{"content":"`, word, `"},"finish_reason":`, finish, "}]")
+	return c.endChunk(buf, a, position+1)
+}
+
+func (c *chatRequest) endChunk(buf []byte, a *answer, generated int) []byte {
+	if c.wantsUsage() && c.StreamOptions.Continuous {
+		buf = append(buf, `,"usage":`...)
+		buf = appendChatUsage(buf, a, generated, generated == 0)
+	}
+	return append(buf, "}\n\n"...)
+}
+
+func (c *chatRequest) appendClosing(buf []byte, a *answer) []byte {
+	if c.wantsUsage() {
+		buf = appendAll(buf, c.chunkStart, `],"usage":`)
+		buf = appendChatUsage(buf, a, a.length, true)
+		buf = append(buf, "}\n\n"...)
+	}
+	return append(buf, "data: [DONE]\n\n"...)
+}
+
+func (c *chatRequest) wantsUsage() bool { return c.StreamOptions != nil && c.StreamOptions.Usage }
+
+func chatHead(a *answer, kind string) object {
+	return object{
+		"id":                 fmt.Sprintf("chatcmpl-%016x", a.id),
+		"object":             kind,
+		"created":            a.created,
+		"model":              a.model,
+		"system_fingerprint": openai.SimulatorOwner,
 	}
 }
 
-// next waits for more tokens and returns how many there are, or 0 if the client left.
-func (a *answer) next(r *http.Request) int {
-	select {
-	case <-a.wake:
-		return int(a.generated.Load())
-	case <-r.Context().Done():
-		return 0
+func finishReason(a *answer) string {
+	if a.cut {
+		return "length"
 	}
+	return "stop"
 }
 
-func (a *answer) appendUsage(buf []byte, generated int, details bool) []byte {
-	buf = fmt.Appendf(buf, `,"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d`, a.prompt, generated, a.prompt+generated)
+func appendChatUsage(buf []byte, a *answer, generated int, details bool) []byte {
+	const counts = `{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d`
+	buf = fmt.Appendf(buf, counts, a.prompt, generated, a.prompt+generated)
 	if details {
 		buf = fmt.Appendf(buf, `,"prompt_tokens_details":{"cached_tokens":%d}`, a.cached)
 	}
 	return append(buf, '}')
-}
-
-func (a *answer) stream(w http.ResponseWriter, r *http.Request, usage, continuous bool) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	flusher := http.NewResponseController(w)
-	flusher.Flush()
-	open := "data: " + a.head + `"chat.completion.chunk","choices":[`
-	var buf []byte
-	chunk := func(role, text, finish string, generated int) {
-		for _, piece := range [...]string{open, `{"index":0,"delta":{`, role, `"content":"`, text, `"},"finish_reason":`, finish, "}]"} {
-			buf = append(buf, piece...)
-		}
-		if continuous {
-			buf = a.appendUsage(buf, generated, generated == 0)
-		}
-		buf = append(buf, "}\n\n"...)
-	}
-	for sent := 0; sent < a.length; buf = buf[:0] {
-		generated := a.next(r)
-		if generated == 0 {
-			return
-		}
-		if sent == 0 {
-			chunk(`"role":"assistant",`, "", "null", 0)
-		}
-		for ; sent < generated; sent++ {
-			finish := "null"
-			if sent+1 == a.length {
-				finish = `"` + a.finish + `"`
-			}
-			chunk("", replyWord(a.id, sent), finish, sent+1)
-		}
-		if sent == a.length {
-			if usage {
-				buf = append(a.appendUsage(append(buf, open+"]"...), sent, true), "}\n\n"...)
-			}
-			buf = append(buf, "data: [DONE]\n\n"...)
-		}
-		if _, err := w.Write(buf); err != nil || flusher.Flush() != nil {
-			return
-		}
-	}
-}
-
-func (a *answer) whole(w http.ResponseWriter, r *http.Request) {
-	for generated := 0; generated < a.length; {
-		if generated = a.next(r); generated == 0 {
-			return
-		}
-	}
-	var text strings.Builder
-	for i := range a.length {
-		text.WriteString(replyWord(a.id, i))
-	}
-	w.Header().Set("Content-Type", "application/json")
-	body := fmt.Appendf(nil, `%s"chat.completion","choices":[{"index":0,"message":{"role":"assistant","content":"%s"},"finish_reason":"%s"}]`, a.head, &text, a.finish)
-	w.Write(append(a.appendUsage(body, a.length, true), '}'))
 }

@@ -10,9 +10,8 @@ import (
 
 // render gives a prompt's token ids, as vLLM does. vllm-router asks for them to route by cache.
 func (s *server) render(w http.ResponseWriter, r *http.Request) {
-	var req chatRequest
-	if status, message := s.read(w, r, &req); message != "" {
-		refuse(w, status, message)
+	q, ok := s.read(w, r, &chatRequest{})
+	if !ok {
 		return
 	}
 	var ids []uint32
@@ -24,8 +23,8 @@ func (s *server) render(w http.ResponseWriter, r *http.Request) {
 			ids = append(ids, hash.Sum32()>>12)
 		}
 	}
-	add(string(req.Tools))
-	for _, m := range req.Messages {
+	add(string(q.tools))
+	for _, m := range q.messages {
 		add(string(m.Content))
 		add(string(m.ToolCalls))
 	}

@@ -1,7 +1,6 @@
 package simserver
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,23 +18,47 @@ const (
 	naturalReply = 64
 )
 
-type chatRequest struct {
-	Model    string `json:"model"`
-	Messages []struct {
-		Role      string         `json:"role"`
-		Content   content        `json:"content"`
-		ToolCalls jsontext.Value `json:"tool_calls"`
-	} `json:"messages"`
-	Tools         jsontext.Value `json:"tools"`
-	CacheSalt     string         `json:"cache_salt"`
-	MaxTokens     *int           `json:"max_tokens"`
-	MaxCompletion *int           `json:"max_completion_tokens"`
-	N             int            `json:"n"`
-	Stream        bool           `json:"stream"`
-	StreamOptions *struct {
-		Usage      bool `json:"include_usage"`
-		Continuous bool `json:"continuous_usage_stats"`
-	} `json:"stream_options"`
+// question is a request in the terms that the APIs share, so that a prompt has the same tokens in each.
+type question struct {
+	model, cacheSalt string
+	tools            jsontext.Value
+	messages         []message
+	// limit is nil if the reply has none.
+	limit  *int
+	stream bool
+}
+
+// commonFields have the same names in every API.
+type commonFields struct {
+	Model     string         `json:"model"`
+	Tools     jsontext.Value `json:"tools"`
+	CacheSalt string         `json:"cache_salt"`
+	Stream    bool           `json:"stream"`
+}
+
+func (c *commonFields) ask(messages []message, limit *int) question {
+	return question{
+		model: c.Model, cacheSalt: c.CacheSalt, tools: c.Tools, stream: c.Stream, messages: messages, limit: limit,
+	}
+}
+
+// check takes the names that the API has for the messages and the limit.
+func (q *question) check(messages, limit string) error {
+	switch {
+	case len(q.messages) == 0:
+		return fmt.Errorf("%s must not be empty", messages)
+	case q.limit != nil && *q.limit < 1:
+		return fmt.Errorf("%s must be at least 1, got %d", limit, *q.limit)
+	}
+	return nil
+}
+
+// withSystem puts a system prompt before some messages. Alone it is no prompt.
+func withSystem(system content, messages []message) []message {
+	if system == "" || len(messages) == 0 {
+		return messages
+	}
+	return append([]message{{Role: "system", Content: system}}, messages...)
 }
 
 // content is a string, or a list of parts of which the text counts.
@@ -57,45 +80,43 @@ func (c *content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-// read checks a request as vLLM does. If the message is not empty, it is the refusal.
-func (s *server) read(w http.ResponseWriter, r *http.Request, req *chatRequest) (status int, message string) {
-	tooLarge := fmt.Sprintf("The body is over %d MiB, the limit.", maxBody>>20)
+// read checks a request as vLLM does. If it reports false, it has sent the refusal.
+func (s *server) read(w http.ResponseWriter, r *http.Request, d dialect) (question, bool) {
+	refuse := func(status int, format string, args ...any) (question, bool) {
+		reply(w, status, d.refusal(status, fmt.Sprintf(format, args...)))
+		return question{}, false
+	}
+	const tooLarge = "The body is over %d MiB, the limit."
 	if r.ContentLength > maxBody {
-		return http.StatusRequestEntityTooLarge, tooLarge
+		return refuse(http.StatusRequestEntityTooLarge, tooLarge, maxBody>>20)
 	}
-	err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBody), req)
-	_, overLimit := errors.AsType[*http.MaxBytesError](err)
-	switch limit := cmp.Or(req.MaxCompletion, req.MaxTokens); {
-	case overLimit:
-		return http.StatusRequestEntityTooLarge, tooLarge
-	case err != nil:
-		return http.StatusBadRequest, fmt.Sprintf("The body is not a chat request: %.300v", err)
-	case req.Model != "" && req.Model != s.Model.Name:
-		return http.StatusNotFound, fmt.Sprintf("The model `%.200s` does not exist.", req.Model)
-	case len(req.Messages) == 0:
-		return http.StatusBadRequest, "messages must not be empty."
-	case limit != nil && *limit < 1:
-		return http.StatusBadRequest, fmt.Sprintf("max_tokens must be at least 1, got %d.", *limit)
-	case req.StreamOptions != nil && !req.Stream:
-		return http.StatusBadRequest, "Stream options can only be defined when `stream=True`."
-	case req.N > 1:
-		return http.StatusBadRequest, "The simulator gives one choice; leave out n."
+	err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBody), d)
+	if _, overLimit := errors.AsType[*http.MaxBytesError](err); overLimit {
+		return refuse(http.StatusRequestEntityTooLarge, tooLarge, maxBody>>20)
 	}
-	return http.StatusOK, ""
+	if err != nil {
+		return refuse(http.StatusBadRequest, "The body is not a request of this API: %.300v", err)
+	}
+	q, err := d.question()
+	if q.model != "" && q.model != s.Model.Name {
+		return refuse(http.StatusNotFound, "The model `%.200s` does not exist.", q.model)
+	}
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	return q, true
 }
 
-// tokenize makes the engine's request. As in vLLM, only a prompt that is too long by itself is refused,
-// and a reply is cut short at the limit.
-func (s *server) tokenize(req *chatRequest, id uint64) (r engine.Request, finish string, err error) {
-	t := tokenizer{blockSize: s.BlockSize}
-	t.mark(req.CacheSalt)
+func (s *server) promptOf(q *question) *tokenizer {
+	t := &tokenizer{blockSize: s.BlockSize}
+	t.mark(q.cacheSalt)
 	addJSON := func(v jsontext.Value) {
 		if v.Kind() == '[' {
 			t.add(string(v))
 		}
 	}
-	addJSON(req.Tools)
-	for _, m := range req.Messages {
+	addJSON(q.tools)
+	for _, m := range q.messages {
 		t.mark(m.Role)
 		t.add(string(m.Content))
 		addJSON(m.ToolCalls)
@@ -103,15 +124,23 @@ func (s *server) tokenize(req *chatRequest, id uint64) (r engine.Request, finish
 	if t.tokens == 0 {
 		t.add("<start>")
 	}
+	return t
+}
+
+// tokenize makes the engine's request, and says whether a limit ends its reply. As in vLLM, only a prompt that is
+// too long by itself is refused, and a reply is cut short at the context limit.
+func (s *server) tokenize(q *question, id uint64) (r engine.Request, cut bool, err error) {
+	t := s.promptOf(q)
 	if t.tokens >= s.MaxContext {
-		return r, "", fmt.Errorf("this model's maximum context length is %d tokens, but the prompt has %d and needs room for a reply", s.MaxContext, t.tokens)
+		const message = "this model's maximum context length is %d tokens, but the prompt has %d and needs room for a reply"
+		return r, false, fmt.Errorf(message, s.MaxContext, t.tokens)
 	}
-	r, finish = engine.Request{Prompt: t.tokens, Reply: naturalReply}, "stop"
-	if limit := cmp.Or(req.MaxCompletion, req.MaxTokens); limit != nil {
-		r.Reply, finish = *limit, "length"
+	r = engine.Request{Prompt: t.tokens, Reply: naturalReply}
+	if q.limit != nil {
+		r.Reply, cut = *q.limit, true
 	}
 	if r.Reply > s.MaxContext-r.Prompt {
-		r.Reply, finish = s.MaxContext-r.Prompt, "length"
+		r.Reply, cut = s.MaxContext-r.Prompt, true
 	}
 	// A client that sends the reply back in its next prompt finds those blocks cached too.
 	t.mark("assistant")
@@ -119,5 +148,5 @@ func (s *server) tokenize(req *chatRequest, id uint64) (r engine.Request, finish
 		t.add(replyWord(id, i))
 	}
 	r.Runs = t.runs
-	return r, finish, nil
+	return r, cut, nil
 }

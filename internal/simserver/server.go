@@ -1,5 +1,5 @@
-// Package simserver puts the engine behind the OpenAI chat API and vLLM's metric names, on the wall clock.
-// A word is a token, and there is no chat template.
+// Package simserver puts the engine behind the chat, Messages and Responses APIs and vLLM's metric names, on the
+// wall clock. A word is a token, and there is no chat template.
 package simserver
 
 import (
@@ -39,7 +39,13 @@ func Serve(ctx context.Context, listener net.Listener, engine *spec.Server, opts
 	defer func() { cancel(); <-stopped }()
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", s.chat)
+	serveAPI := func(path string, newRequest func() dialect) {
+		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) { s.generate(w, r, newRequest()) })
+	}
+	serveAPI("/v1/chat/completions", func() dialect { return &chatRequest{} })
+	serveAPI("/v1/messages", func() dialect { return &messagesRequest{} })
+	serveAPI("/v1/responses", func() dialect { return &responsesRequest{} })
+	mux.HandleFunc("POST /v1/messages/count_tokens", s.countTokens)
 	mux.HandleFunc("POST /v1/chat/completions/render", s.render)
 	mux.HandleFunc("GET /v1/models", s.models)
 	mux.HandleFunc("GET /metrics", s.metrics)
@@ -60,15 +66,12 @@ type object = map[string]any
 func reply(w http.ResponseWriter, status int, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.MarshalWrite(w, body, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // a client that left needs no reply
+	_, _ = w.Write(marshal(body)) // a client that left needs no reply
 }
 
-func refuse(w http.ResponseWriter, status int, message string) {
-	kind := "BadRequestError"
-	if status == http.StatusNotFound {
-		kind = "NotFoundError"
-	}
-	reply(w, status, object{"error": object{"message": message, "type": kind, "param": nil, "code": status}})
+func marshal(body object) []byte {
+	text, _ := json.Marshal(body, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // plain data cannot fail
+	return text
 }
 
 func (s *server) models(w http.ResponseWriter, _ *http.Request) {
