@@ -1,25 +1,141 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
 	"reprise/internal/config"
+	"reprise/internal/format"
 	"reprise/internal/proxy"
+	"reprise/internal/secret"
 	"reprise/internal/system"
+	"reprise/internal/textfile"
+	"reprise/internal/traffic"
 )
 
 type recordCmd struct {
-	Listen   string `default:"127.0.0.1:8001" placeholder:"ADDRESS" help:"Where clients connect."`
-	Upstream string `required:"" placeholder:"URL" help:"The server that gets every request."`
+	Listen   string         `default:"127.0.0.1:8001" placeholder:"ADDRESS" help:"Where clients connect: a port, or host:port (default: 127.0.0.1:8001). Without a host it is loopback."`
+	Upstream string         `required:"" placeholder:"URL" help:"The server that gets every request."`
+	Out      string         `required:"" placeholder:"FILE" help:"Traces to write at the end; .gz and .zst compress them."`
+	Grace    config.Seconds `default:"30" help:"Time that requests in flight get to end, after Ctrl-C."`
 }
 
+func (*recordCmd) Help() string {
+	return `Passes every request on unchanged, and keeps the lengths, times and sharing of those to the Chat Completions, Messages and Responses APIs. No text or key is stored. Ctrl-C or SIGTERM ends it and writes the traces. After a kill, "reprise traces import FILE.journal --out FILE" writes them.
+
+Example:
+
+	reprise record --listen 8001 --upstream http://localhost:8000 --out ours.jsonl.zst`
+}
+
+func (c *recordCmd) journal() string { return c.Out + ".journal" }
+
 func (c *recordCmd) Run(a *app) error {
-	upstream, err := config.ParseURL(c.Upstream)
-	if err != nil {
-		return system.BadInputf("--upstream: %v", err)
-	}
-	listener, err := a.listen(c.Listen)
+	address, upstream, err := c.check()
 	if err != nil {
 		return err
 	}
-	a.Say("forwarding only: this build writes no traces")
-	return proxy.Serve(a.ctx, listener, proxy.Options{Upstream: upstream, Dial: a.Dial})
+	listener, err := a.listen(address)
+	if err != nil {
+		return fmt.Errorf("%w; choose another --listen", err)
+	}
+	if isItself(listener.Addr(), upstream) {
+		listener.Close()
+		return system.BadInputf("--upstream: this is the address of --listen; give that of the server")
+	}
+	journal, err := c.openJournal()
+	if err != nil {
+		listener.Close()
+		return err
+	}
+	defer journal.Close()
+	defer a.Guard("the requests in flight, and then the traces")()
+
+	fmt.Fprintf(a.Stdout, "Recording at http://%s for %s; Ctrl-C writes %s\n", listener.Addr(), secret.URL(upstream), c.Out)
+	if tcp, ok := listener.Addr().(*net.TCPAddr); ok && tcp.IP != nil && !tcp.IP.IsLoopback() {
+		a.Say("other machines can connect here, and their keys and prompts arrive without TLS")
+	}
+	log := traffic.NewLog()
+	status := a.NewStatus()
+	failure := proxy.Serve(a.ctx, listener, proxy.Options{
+		Upstream: upstream,
+		Dial:     a.Dial,
+		Log:      log,
+		Journal:  journal,
+		Grace:    c.Grace.Duration(),
+		Warn:     func(text string) { a.SayOnce("%s", text) },
+		Progress: func(requests int) { status.Show(format.Plural(requests, "request") + " recorded") },
+	})
+	status.Close()
+	if err := errors.Join(failure, c.finish(a, log)); err != nil {
+		// After a signal any other error would be taken for a result of it, and not be shown.
+		a.Say("%v", err)
+		return exit(exitCannotRun)
+	}
+	return nil
+}
+
+func (c *recordCmd) check() (address string, upstream *url.URL, err error) {
+	var p config.Problems
+	address = c.Listen
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	host, port, _ := net.SplitHostPort(address)
+	_, err = strconv.ParseUint(port, 10, 16)
+	p.If(err != nil, "listen", "not an address; write it like 8001 or 127.0.0.1:8001")
+
+	upstream, err = config.ParseURL(c.Upstream)
+	p.If(err != nil, "upstream", "%v", err)
+	p.If(err == nil && upstream.User != nil, "upstream", "credentials are passed on from clients; give them there")
+	p.If(holdsData(c.Out), "out", outExists, c.Out)
+	p.If(holdsData(c.journal()), "out", "%s is from a recording that still runs or was killed; "+
+		"run `reprise traces import %[1]s --out %s`, and then remove it", c.journal(), c.Out)
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), upstream, p.Err()
+}
+
+// isItself reports whether the upstream is plainly the proxy, which would send each request round for ever.
+func isItself(listening net.Addr, upstream *url.URL) bool {
+	host, port, _ := net.SplitHostPort(listening.String())
+	own := []string{host}
+	if ip := net.ParseIP(host); ip.IsLoopback() || ip.IsUnspecified() {
+		own = append(own, "localhost", "127.0.0.1", "0.0.0.0")
+	}
+	return upstream.Port() == port && slices.Contains(own, upstream.Hostname())
+}
+
+// openJournal also locks it, since an empty one may be that of another recording.
+func (c *recordCmd) openJournal() (*os.File, error) {
+	file, err := textfile.AppendLines(c.journal())
+	if err != nil {
+		return nil, system.BadInputf("--out: %v", err)
+	}
+	if syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == syscall.EWOULDBLOCK {
+		file.Close()
+		return nil, system.BadInputf("--out: another recording is writing %s; name another file", c.Out)
+	}
+	return file, nil
+}
+
+// finish writes the traces. The journal goes only once they are safe.
+func (c *recordCmd) finish(a *app, log *traffic.Log) error {
+	corpus, report := log.Traces()
+	if report.Requests == 0 {
+		a.Say("no request was recorded%s, so %s was not written", skippedNote(report), c.Out)
+		return os.Remove(c.journal())
+	}
+	if err := writeTraces(context.WithoutCancel(a.ctx), c.Out, corpus); err != nil {
+		return fmt.Errorf("%w; the requests are kept, so run `reprise traces import %s --out FILE`", err, c.journal())
+	}
+	printTraffic(a.Stdout, report, c.Out)
+	return os.Remove(c.journal())
 }

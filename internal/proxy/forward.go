@@ -1,8 +1,11 @@
-// Package proxy passes requests on to one LLM server unchanged.
+// Package proxy passes requests on to one LLM server unchanged, and notes them in a traffic log.
+//
+// Bytes go on as they come. A request's copy is hashed while the server works, and then dropped.
 package proxy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -11,14 +14,27 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
+
+	"reprise/internal/traffic"
 )
 
-// Options say where requests go.
+// Options say where requests go, and where they are noted.
 type Options struct {
 	Upstream *url.URL
 	// Dial replaces the network in tests.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+	Log *traffic.Log
+	// Journal gets a line for each request as it ends, from which the log can be made again.
+	Journal io.Writer
+	// Grace is how long the requests in flight may go on once the context has ended.
+	Grace time.Duration
+
+	// Warn may get the same text many times. Progress gets the number of requests in the log.
+	Warn     func(text string)
+	Progress func(requests int)
 }
 
 // idleTimeout is below the 5 s after which vLLM, SGLang and llama.cpp close a connection.
@@ -27,8 +43,9 @@ const idleTimeout = 4 * time.Second
 // quiet drops the messages of net/http, which may quote a request.
 var quiet = log.New(io.Discard, "", 0)
 
-// Serve forwards requests until the context ends.
+// Serve forwards requests until the context ends. When it returns, the log is no longer in use.
 func Serve(ctx context.Context, listener net.Listener, opts Options) error {
+	// It ignores the proxy variables, follows no redirect, and asks for no compression of its own.
 	transport := &http.Transport{
 		DialContext:         opts.Dial,
 		MaxIdleConnsPerHost: 1 << 20,
@@ -36,18 +53,59 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 		DisableCompression:  true,
 	}
 	defer transport.CloseIdleConnections()
-	server := &http.Server{ErrorLog: quiet, Handler: &httputil.ReverseProxy{
+	recorder := &recorder{Options: opts, transport: transport, origin: time.Now()}
+	forwarder := &httputil.ReverseProxy{
 		Rewrite:       func(r *httputil.ProxyRequest) { redirect(r, opts.Upstream) },
-		Transport:     transport,
+		Transport:     recorder,
 		FlushInterval: -1,
 		ErrorLog:      quiet,
-		ErrorHandler:  unreachable,
-	}}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
-	if err := server.Serve(listener); ctx.Err() == nil {
-		return err
+		ErrorHandler:  opts.unreachable,
 	}
-	return nil
+
+	// Each handler holds this for reading, so that Serve can wait for the last of them.
+	var serving sync.RWMutex
+	requests, cancelRequests := context.WithCancel(context.Background())
+	defer cancelRequests()
+	server := &http.Server{
+		ErrorLog:    quiet,
+		BaseContext: func(net.Listener) context.Context { return requests },
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !serving.TryRLock() {
+				panic(http.ErrAbortHandler)
+			}
+			defer serving.RUnlock()
+			forward(forwarder, w, r)
+		}),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+
+	grace, cancel := context.WithTimeout(context.Background(), opts.Grace)
+	defer cancel()
+	_ = server.Shutdown(grace) // what is left is cut off
+	_ = server.Close()
+	cancelRequests()
+	serving.Lock()
+	recorder.open.Wait()
+	return err
+}
+
+func forward(forwarder http.Handler, w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect {
+		http.Error(w, "reprise record is no tunnel; give its address as the API's base URL", http.StatusMethodNotAllowed)
+		return
+	}
+	// A server may answer before it has read the whole request.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	// Without this, net/http would add these headers to a reply that lacks them.
+	w.Header()["Content-Type"] = nil
+	w.Header()["Date"] = nil
+	forwarder.ServeHTTP(w, r)
 }
 
 // redirect points a request at the upstream, whatever host it names.
@@ -67,8 +125,19 @@ func redirect(r *httputil.ProxyRequest, upstream *url.URL) {
 }
 
 // unreachable answers in the shape that the clients of all three APIs show to their users.
-func unreachable(w http.ResponseWriter, _ *http.Request, _ error) {
+func (o *Options) unreachable(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Context().Err() == nil {
+		o.Warn("no answer from the upstream: " + cause(err))
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusBadGateway)
 	fmt.Fprint(w, `{"error":{"type":"api_error","message":"reprise record got no answer from its upstream"}}`)
+}
+
+// cause is the innermost error, which has no address or port that would make each message a new one.
+func cause(err error) string {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err.Error()
 }

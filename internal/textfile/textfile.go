@@ -5,6 +5,7 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
 	"io/fs"
 	"os"
@@ -87,6 +88,21 @@ func ReadAll(path string, limit int64) ([]byte, error) {
 	defer f.Close()
 	text, err := io.ReadAll(io.LimitReader(f, limit+1))
 	return text, damaged(path, err)
+}
+
+// ReadUntil stops a reader once a context has ended, so that Ctrl-C ends the reading of a large file.
+func ReadUntil(ctx context.Context, r io.Reader) io.Reader { return readUntil{ctx, r} }
+
+type readUntil struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (u readUntil) Read(p []byte) (int, error) {
+	if err := u.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return u.r.Read(p)
 }
 
 // damaged names the file in a decompressor's error.

@@ -26,7 +26,7 @@ func (r *fileReader) blockSize(stated int) int {
 			remedy = "check --block-size"
 		}
 		message := fmt.Sprintf("blocks of %d tokens fit the lengths of only %d of %d rows; %s", size, fit, len(rows), remedy)
-		r.problems = append(r.problems, Problem{File: r.path, Field: "hash_ids", Message: message, Warning: stated > 0})
+		r.problems = append(r.problems, Problem{File: r.Path, Field: "hash_ids", Message: message, Warning: stated > 0})
 	}
 	return size
 }

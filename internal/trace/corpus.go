@@ -133,6 +133,14 @@ func (c *Corpus) Digest() string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
+// NameIDSpace keeps the global ids of these traces apart from those of any others, once they are written.
+func (c *Corpus) NameIDSpace() {
+	name := c.Digest()
+	for _, t := range c.Traces {
+		t.IDSpace = name
+	}
+}
+
 // Lone reports whether the corpus is only timed requests without sessions.
 func (c *Corpus) Lone() bool {
 	for _, t := range c.Traces {

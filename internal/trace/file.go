@@ -17,7 +17,7 @@ import (
 // each record is a Weka trace, a Mooncake row or a row of real text.
 type fileReader struct {
 	*decoder
-	source
+	Source
 	opts   Options
 	stem   string
 	scope  int // of its Mooncake ids
@@ -35,37 +35,24 @@ type fileReader struct {
 	stray    bool
 }
 
-func readFile(ctx context.Context, src source, scope int, opts Options) *fileReader {
-	f, err := textfile.Open(src.path)
+func readFile(ctx context.Context, src Source, scope int, opts Options) *fileReader {
+	f, err := textfile.Open(src.Path)
 	if err != nil {
-		return &fileReader{decoder: &decoder{problems: Problems{cannotRead(src.path, err)}}}
+		return &fileReader{decoder: &decoder{problems: Problems{CannotRead(src.Path, err)}}}
 	}
 	defer f.Close()
 	var text io.Reader = f
 	if f.HasPrefix("PAR1") {
 		if text, err = openParquet(f.Raw()); err != nil {
-			return &fileReader{decoder: &decoder{problems: Problems{cannotRead(src.path, err)}}}
+			return &fileReader{decoder: &decoder{problems: Problems{CannotRead(src.Path, err)}}}
 		}
 	}
-	return readText(interruptible{ctx, text}, src, scope, opts)
+	return readText(textfile.ReadUntil(ctx, text), src, scope, opts)
 }
 
-// interruptible lets Ctrl-C end the reading of a large file.
-type interruptible struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (i interruptible) Read(p []byte) (int, error) {
-	if err := i.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return i.r.Read(p)
-}
-
-func readText(text io.Reader, src source, scope int, opts Options) *fileReader {
-	stem, format := splitName(filepath.Base(src.path))
-	r := &fileReader{decoder: newDecoder(text, src.path), source: src, opts: opts, stem: stem, scope: scope}
+func readText(text io.Reader, src Source, scope int, opts Options) *fileReader {
+	stem, format := splitName(filepath.Base(src.Path))
+	r := &fileReader{decoder: newDecoder(text, src.Path), Source: src, opts: opts, stem: stem, scope: scope}
 	r.oneALine = format == ".jsonl" || format == ".ndjson"
 	r.maxErrors = opts.MaxErrors
 	r.spent = cmp.Or(opts.spent, r.spent)
@@ -75,7 +62,7 @@ func readText(text io.Reader, src source, scope int, opts Options) *fileReader {
 		r.finishRows()
 	}
 	if r.records == 0 && r.errors == 0 {
-		r.problems = append(r.problems, Problem{File: r.path, Message: "the file is empty; remove it or get it again"})
+		r.problems = append(r.problems, Problem{File: r.Path, Message: "the file is empty; remove it or get it again"})
 	}
 	r.release()
 	r.sessions, r.texts = nil, nil
@@ -125,7 +112,7 @@ func (r *fileReader) readRecords() {
 		}
 	}
 	if r.errors >= r.maxErrors {
-		r.problems = append(r.problems, Problem{File: r.path, Warning: true,
+		r.problems = append(r.problems, Problem{File: r.Path, Warning: true,
 			Message: fmt.Sprintf("stopped reading after %d errors; there may be more", r.errors)})
 	}
 }
@@ -159,9 +146,9 @@ func (r *fileReader) readRecord() {
 		if r.errors == errorsBefore {
 			r.addRow(&row)
 		}
-	case r.records == 1 && !r.named:
+	case r.records == 1 && !r.Named:
 		r.stray, r.err, r.errors = true, errStop, 0
-		r.problems = Problems{{File: r.path, Warning: true, Message: "passed over: it holds no Weka or Mooncake trace"}}
+		r.problems = Problems{{File: r.Path, Warning: true, Message: "passed over: it holds no Weka or Mooncake trace"}}
 	default:
 		r.fail(r.recordLine, "requests", "not a trace: a Weka trace has `requests`, and a row has `output_length` with `input_length` or `messages`")
 	}

@@ -12,23 +12,23 @@ import (
 	"reprise/internal/record"
 )
 
-// source is a file to read.
-type source struct {
-	path string
-	// named says that the user gave this very file, so it cannot be passed over as a stray one.
-	named bool
+// Source is a file to read.
+type Source struct {
+	Path string
+	// Named says that the user gave this very file, so it cannot be passed over as a stray one.
+	Named bool
 }
 
 type finder struct {
-	files    []source
+	files    []Source
 	problems Problems
 	seen     map[string]bool
 	// unpacked has each file by the path that it would have if it were not packed.
 	unpacked map[string]string
 }
 
-// find lists the trace files under the paths, in name order and each once.
-func find(paths []string) ([]source, Problems) {
+// Find lists the trace files under the paths, in name order and each once.
+func Find(paths []string) ([]Source, Problems) {
 	f := finder{seen: map[string]bool{}, unpacked: map[string]string{}}
 	for _, path := range paths {
 		f.visit(path, true)
@@ -41,7 +41,7 @@ func (f *finder) visit(path string, named bool) {
 	wanted := named || IsTraceName(filepath.Base(path))
 	switch {
 	case err != nil && wanted:
-		f.problems = append(f.problems, cannotRead(path, err))
+		f.problems = append(f.problems, CannotRead(path, err))
 	case err != nil:
 	case info.IsDir():
 		// By its real path, or a link to a parent would never end.
@@ -52,7 +52,7 @@ func (f *finder) visit(path string, named bool) {
 	case !wanted && !companion.MatchString(filepath.Base(path)):
 		f.passOver(path, "its name does not end in .json, .jsonl or .parquet, or in .gz or .zst after one of those")
 	case wanted && (named || info.Mode().IsRegular()) && f.first(path):
-		f.add(source{path, named})
+		f.add(Source{path, named})
 	}
 }
 
@@ -61,14 +61,14 @@ var companion = regexp.MustCompile(
 	`(?i)^(readme|licen[sc]e|notice|manifest\.json$|thumbs\.db$|desktop\.ini$)|\.(md|py|sh|ya?ml|html|png|svg|pdf)$`)
 
 // add takes only one packing of a file, or its traces would count twice.
-func (f *finder) add(s source) {
-	absolute, _ := filepath.Abs(s.path)
+func (f *finder) add(s Source) {
+	absolute, _ := filepath.Abs(s.Path)
 	stem, format := splitName(absolute)
 	if twin := f.unpacked[stem+format]; twin != "" {
-		f.passOver(s.path, "it is taken for a copy of "+twin+"; remove or rename one of them")
+		f.passOver(s.Path, "it is taken for a copy of "+twin+"; remove or rename one of them")
 		return
 	}
-	f.unpacked[stem+format] = s.path
+	f.unpacked[stem+format] = s.Path
 	f.files = append(f.files, s)
 }
 
@@ -79,7 +79,7 @@ func (f *finder) passOver(path, why string) {
 func (f *finder) visitFolder(path string) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		f.problems = append(f.problems, cannotRead(path, err))
+		f.problems = append(f.problems, CannotRead(path, err))
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); !strings.HasPrefix(name, ".") && name != "__MACOSX" {
@@ -110,7 +110,8 @@ func IsTraceName(name string) bool {
 	return slices.Contains([]string{".json", ".jsonl", ".ndjson", ".parquet"}, format) && stem+format != "manifest.json"
 }
 
-func cannotRead(path string, err error) Problem {
+// CannotRead words the error of opening a file.
+func CannotRead(path string, err error) Problem {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

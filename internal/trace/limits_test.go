@@ -29,7 +29,7 @@ func TestTracesWithoutEndAreRefused(t *testing.T) {
 		opts := Options{MaxErrors: 20, spent: &spent{}}
 		opts.spent.requests.Store(MaxRequests - 1000)
 		opts.spent.runs.Store(maxRuns - 1000)
-		r := readText(io.MultiReader(strings.NewReader(c.start), &repeating{text: c.repeated}), source{"t.json", true}, 2, opts)
+		r := readText(io.MultiReader(strings.NewReader(c.start), &repeating{text: c.repeated}), Source{"t.json", true}, 2, opts)
 		if len(r.problems) != 1 || !strings.Contains(r.problems[0].Message, c.want) {
 			t.Errorf("%s: %v", c.repeated, r.problems)
 		}

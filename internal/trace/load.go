@@ -27,13 +27,13 @@ type Options struct {
 func ReadFiles(ctx context.Context, paths []string, opts Options) (traces []*Trace, problems Problems) {
 	opts.MaxErrors = cmp.Or(opts.MaxErrors, 20)
 	opts.spent = &spent{}
-	files, problems := find(paths)
+	files, problems := Find(paths)
 	results := make([]*fileReader, len(files))
 	var group errgroup.Group
 	group.SetLimit(min(8, runtime.GOMAXPROCS(0)))
 	for i, f := range files {
 		group.Go(func() error {
-			results[i] = readFile(ctx, f, scopeOf(f.path), opts)
+			results[i] = readFile(ctx, f, scopeOf(f.Path), opts)
 			return nil
 		})
 	}

@@ -92,7 +92,7 @@ const maxRemarks = 20
 func (r *fileReader) remark(field, message string) {
 	if len(r.remarked) < maxRemarks && !slices.Contains(r.remarked, field) {
 		r.remarked = append(r.remarked, field)
-		r.problems = append(r.problems, Problem{File: r.path, Line: r.recordLine, Field: field, Message: message, Warning: true})
+		r.problems = append(r.problems, Problem{File: r.Path, Line: r.recordLine, Field: field, Message: message, Warning: true})
 	}
 }
 
@@ -162,7 +162,7 @@ func (r *fileReader) traceOf(m *mooncakeRow) *Trace {
 func (r *fileReader) newTrace(m *mooncakeRow) *Trace {
 	t := &Trace{
 		ID:       m.session,
-		File:     r.path,
+		File:     r.Path,
 		Line:     r.recordLine,
 		Scope:    r.scope,
 		Anchored: Known(m.Start),

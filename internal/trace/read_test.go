@@ -134,7 +134,7 @@ func TestReadingGoesOnAfterABrokenLine(t *testing.T) {
 }
 
 func TestAnEndlessValueIsRefused(t *testing.T) {
-	r := readText(io.MultiReader(strings.NewReader(`{"id":"`), endless{}), source{"t.json", true}, 2, Options{MaxErrors: 1})
+	r := readText(io.MultiReader(strings.NewReader(`{"id":"`), endless{}), Source{"t.json", true}, 2, Options{MaxErrors: 1})
 	if !strings.Contains(r.problems.Error(), "over 64 MiB") {
 		t.Error(r.problems)
 	}
@@ -254,13 +254,13 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(`{"session_id":1,"messages":[{"role":"user","content":"hi","hash_ids":[1]}],"output_length":1}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		r := readText(strings.NewReader(text), source{"t.jsonl", true}, 2, Options{MaxErrors: 20})
+		r := readText(strings.NewReader(text), Source{"t.jsonl", true}, 2, Options{MaxErrors: 20})
 		if len(r.traces) == 0 && len(r.problems) == 0 {
 			t.Fatal("neither a trace nor a problem")
 		}
 		// A byte at a time, no list of ids can bypass the JSON decoder.
 		sameLine := func(a, b Problem) bool { return a.Line == b.Line }
-		slow := readText(iotest.OneByteReader(strings.NewReader(text)), source{"t.jsonl", true}, 2, Options{MaxErrors: 20})
+		slow := readText(iotest.OneByteReader(strings.NewReader(text)), Source{"t.jsonl", true}, 2, Options{MaxErrors: 20})
 		if !slices.EqualFunc(r.problems, slow.problems, sameLine) || (&Corpus{r.traces}).Digest() != (&Corpus{slow.traces}).Digest() {
 			t.Fatalf("%v\nbut without the bypass:\n%v", r.problems, slow.problems)
 		}

@@ -28,7 +28,20 @@ type Trace struct {
 	Linked bool
 	// Streams are the main agent, then its subagents.
 	Streams []Stream
+
+	// IDSpace names the traces that mean the same by a global id. Without it, all with global ids do.
+	IDSpace string
+	// Sharing says how the block ids of imported traffic were found. It is empty for other traces.
+	Sharing string
+	// Estimated says that some lengths of imported traffic were not counted by a server.
+	Estimated bool
 }
+
+// The values of Trace.Sharing.
+const (
+	SharingFromText   = "text"
+	SharingFromCounts = "counts"
+)
 
 // Stream is the requests of one agent, as listed.
 type Stream struct {

@@ -15,6 +15,8 @@ type wekaRecord struct {
 	id                string
 	blockSize, scope  int
 	streams           []Stream
+	idSpace, sharing  string
+	estimated         bool
 }
 
 // wekaEntry is an element of `requests`: a request or a subagent. Which, is known only at its end.
@@ -43,6 +45,12 @@ func (w *wekaRecord) readField(d *decoder, name []byte) bool {
 		default:
 			d.reject([]byte(scope), "local or global")
 		}
+	case "hash_id_space":
+		w.idSpace = d.text()
+	case "sharing_from":
+		w.sharing = d.text()
+	case "lengths_from":
+		w.estimated = d.text() == "estimates"
 	case "tool_tokens", "system_tokens":
 		w.streams[0].Opening += max(0, d.count(0, MaxTokens))
 	case "requests":
@@ -162,5 +170,24 @@ func (r *fileReader) finishWeka(w *wekaRecord) *Trace {
 	if w.id == "" {
 		w.id = fmt.Sprintf("%s:%d", r.stem, r.records)
 	}
-	return &Trace{ID: w.id, File: r.path, Line: r.recordLine, BlockSize: cmp.Or(w.blockSize, r.opts.BlockSize, 64), Scope: w.scope, Streams: w.streams}
+	if w.scope == GlobalScope && w.idSpace != "" {
+		w.scope = scopeOf("space " + w.idSpace)
+	}
+	if w.sharing == SharingFromCounts {
+		r.remark("sharing_from", "the traffic lacked text, so what its requests share was inferred from token counts")
+	}
+	if w.estimated {
+		r.remark("lengths_from", "the traffic lacked token counts, so some lengths are estimates")
+	}
+	return &Trace{
+		ID:        w.id,
+		File:      r.Path,
+		Line:      r.recordLine,
+		BlockSize: cmp.Or(w.blockSize, r.opts.BlockSize, 64),
+		Scope:     w.scope,
+		Streams:   w.streams,
+		IDSpace:   w.idSpace,
+		Sharing:   w.sharing,
+		Estimated: w.estimated,
+	}
 }

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"reprise/internal/format"
+	"reprise/internal/system"
+	"reprise/internal/textfile"
+	"reprise/internal/trace"
+	"reprise/internal/traffic"
+	"reprise/internal/traffic/logs"
+)
+
+type importCmd struct {
+	Paths  []string `arg:"" name:"path" help:"Logs, spans or transcripts, or folders of them."`
+	Out    string   `required:"" placeholder:"FILE" help:"Traces to write; .gz and .zst compress them."`
+	Strict bool     `help:"Fail if a row is bad. By default it is named and left out."`
+	JSON   bool     `name:"json" help:"Print the report as JSON."`
+}
+
+func (*importCmd) Help() string {
+	return `Reads LiteLLM's standard log, OpenTelemetry GenAI spans, the transcripts of Claude Code and Codex, the journal of "reprise record", and rows like {"timestamp": ..., "request": {"messages": [...]}, "response": {"usage": {...}}} in the Chat Completions, Messages and Responses APIs. The traces hold lengths, times and block numbers, and no text, name or id.
+
+Examples:
+
+	reprise traces import litellm.jsonl --out ours.jsonl.zst
+	reprise traces import ~/.claude/projects ~/.codex/sessions --out ours.jsonl.zst`
+}
+
+func (c *importCmd) Run(a *app) error {
+	if holdsData(c.Out) {
+		return system.BadInputf("--out: "+outExists, c.Out)
+	}
+	log := traffic.NewLog()
+	read, err := logs.Read(a.ctx, c.Paths, log)
+	if err != nil {
+		return err
+	}
+	a.sayFirst(read.PassedOver, len(read.PassedOver), "file")
+	a.sayFirst(read.Problems, read.BadRows, "bad row")
+	if c.Strict && read.BadRows > 0 {
+		return system.BadInputf("nothing was written; mend the bad rows, or drop --strict to leave them out")
+	}
+	corpus, report := log.Traces()
+	if report.Requests == 0 {
+		const remedy = "`reprise traces import --help` lists what is read"
+		return system.BadInputf("found no request to import%s; %s", skippedNote(report), remedy)
+	}
+	if err := writeTraces(a.ctx, c.Out, corpus); err != nil {
+		return err
+	}
+	if c.JSON {
+		return a.PrintJSON(struct {
+			*logs.Result
+			*traffic.Report
+		}{read, report})
+	}
+	printRead(a.Stdout, read)
+	printTraffic(a.Stdout, report, c.Out)
+	return nil
+}
+
+// sayFirst names a few problems, and counts the rest.
+func (a *app) sayFirst(problems trace.Problems, total int, noun string) {
+	const shown = 10
+	for _, problem := range problems[:min(shown, len(problems))] {
+		a.Say("%s", problem)
+	}
+	if total > shown {
+		a.Say("and %s; --json lists more of them", format.Plural(total-shown, "more "+noun))
+	}
+}
+
+const outExists = "%s exists; name a new file, or remove this one"
+
+// holdsData reports whether writing a file at a path would lose anything, or replace what is no file.
+func holdsData(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (info.Size() > 0 || !info.Mode().IsRegular())
+}
+
+// writeTraces looks at the path again, as a file may have come there during a long import or recording.
+func writeTraces(ctx context.Context, path string, corpus *trace.Corpus) error {
+	if holdsData(path) {
+		return system.BadInputf("--out: "+outExists, path)
+	}
+	err := textfile.Write(path, func(w io.Writer) error { return trace.WriteWeka(textfile.Until(ctx, w), corpus) })
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"reprise/internal/format"
+	"reprise/internal/traffic"
+	"reprise/internal/traffic/logs"
+)
+
+var formatNames = map[logs.Format]string{
+	logs.LiteLLM:    "LiteLLM's log",
+	logs.Requests:   "request bodies",
+	logs.Spans:      "OpenTelemetry spans",
+	logs.ClaudeCode: "Claude Code transcripts",
+	logs.Codex:      "Codex rollouts",
+	logs.Journal:    "a recording's journal",
+}
+
+var reasonWords = map[traffic.Reason]string{
+	traffic.Failed:     "failed",
+	traffic.Unfinished: "cancelled or cut off",
+	traffic.Repeated:   "read before",
+	traffic.NoLength:   "with neither text nor token counts",
+	traffic.NotChat:    "not for a chat model",
+	traffic.NotSent:    "never sent to a server",
+	traffic.Unreadable: "not understood",
+	traffic.WebSocket:  "for a WebSocket",
+	traffic.OverLimit:  "over the limits of a trace",
+}
+
+func printRow(w io.Writer, heading, text string, args ...any) {
+	const margin = "            "
+	fmt.Fprintf(w, "%-*s%s\n", len(margin), heading, format.Wrap(fmt.Sprintf(text, args...), 88, margin))
+}
+
+func printRead(w io.Writer, read *logs.Result) {
+	var kinds []string
+	for _, name := range slices.Sorted(maps.Keys(read.Rows)) {
+		kinds = append(kinds, format.Plural(read.Rows[name], "row")+" of "+formatNames[name])
+	}
+	printRow(w, "Read", "%s, with %s", format.Plural(read.Files, "file"), format.List(kinds...))
+	if read.BadRows > 0 {
+		printRow(w, "Left out", "%s", format.Plural(read.BadRows, "bad row"))
+	}
+}
+
+func skipped(r *traffic.Report) string {
+	var counts []string
+	for _, why := range slices.Sorted(maps.Keys(r.Skipped)) {
+		counts = append(counts, format.Count(r.Skipped[why])+" "+reasonWords[why])
+	}
+	return format.List(counts...)
+}
+
+// skippedNote says why there is no request, if any was skipped.
+func skippedNote(r *traffic.Report) string {
+	if len(r.Skipped) == 0 {
+		return ""
+	}
+	return " (skipped: " + skipped(r) + ")"
+}
+
+// printTraffic says what the traces hold, and how far to trust them.
+func printTraffic(w io.Writer, r *traffic.Report, path string) {
+	requests := func(n int) string { return format.Plural(n, "request") }
+	if len(r.Skipped) > 0 {
+		printRow(w, "Skipped", "%s", skipped(r))
+	}
+	printRow(w, "Traces", "%s, with %s and %s",
+		format.Count(r.Traces), requests(r.Requests), format.Plural(r.Subagents, "subagent"))
+	printRow(w, "Tokens", "%s in prompts and %s in replies", format.Count(r.InputTokens), format.Count(r.OutputTokens))
+
+	recorded := "none was recorded"
+	if r.RecordedHitRate != nil {
+		recorded = format.Percent(*r.RecordedHitRate) + " recorded"
+	}
+	if r.RecordedHitRate != nil && r.Uncounted > 0 {
+		recorded += fmt.Sprintf(", taking %s without a cached count as misses", requests(r.Uncounted))
+	}
+	printRow(w, "Hit rate", "%s ideal; %s", format.Maybe(r.IdealHitRate, format.Percent), recorded)
+
+	inferred := format.Count(r.Traces - r.Named)
+	printRow(w, "Sessions", "%s named by an id, and %s inferred", format.Count(r.Named), inferred)
+	fromText := requests(r.Requests - r.FromCounts)
+	printRow(w, "Sharing", "from the text for %s, and inferred from token counts for %s",
+		fromText, format.Count(r.FromCounts))
+	for _, note := range []struct {
+		count      int
+		noun, text string
+	}{
+		{r.Unlinked, "request", "had no text, id or cached count to link them, so the ideal hit rate may be far too low"},
+		{r.Restarts, "conversation", "began as one that had stopped, and were taken for the same session going on"},
+		{r.Estimated, "request", "had no token counts, and got lengths at 4 bytes a token"},
+		{r.Unanswered, "request", "showed no reply at all, and got one of the usual length"},
+		{r.Untimed, "request", "had no time, and will be replayed without gaps"},
+	} {
+		if note.count > 0 {
+			printRow(w, "Note", "%s %s", format.Plural(note.count, note.noun), note.text)
+		}
+	}
+	printRow(w, "Wrote", "%s", path)
+}

@@ -1,0 +1,106 @@
+package logs
+
+import (
+	"cmp"
+
+	"reprise/internal/traffic"
+)
+
+// claudeFile is a transcript of Claude Code while it is read. A reply has a row for each of its parts, so a call
+// is complete only at the end of the file.
+type claudeFile struct {
+	calls []*traffic.Call
+	byID  map[traffic.Key]*traffic.Call
+	// agents has the main agent and the subagents of each session.
+	agents map[[2]string]*claudeAgent
+	// sidechains has the subagent of each of its rows, for the versions that give a subagent no id.
+	sidechains map[string]string
+}
+
+type claudeAgent struct {
+	// lastRow is the time of its latest row. The next request was sent then.
+	lastRow   float64
+	lastCall  traffic.Key
+	compacted bool
+}
+
+func isClaude(row *object) bool {
+	return row.has("type") && row.has(row.first("sessionId", "leafUuid", "messageId"))
+}
+
+func (f *fileReader) readClaude(row *object) {
+	c := &f.claude
+	if c.agents == nil {
+		c.byID = map[traffic.Key]*traffic.Call{}
+		c.agents = map[[2]string]*claudeAgent{}
+		c.sidechains = map[string]string{}
+	}
+	session, agentID := row.text("sessionId"), c.agentOf(row)
+	agent := c.agents[[2]string{session, agentID}]
+	if agent == nil {
+		agent = &claudeAgent{}
+		c.agents[[2]string{session, agentID}] = agent
+	}
+	switch row.text("type") {
+	case "assistant":
+		call := traffic.NewCall()
+		call.Session, call.Agent = f.log.Key(session), f.log.Key(agentID)
+		f.readClaudeReply(row, call, agent)
+	case "user", "system", "attachment":
+		agent.lastRow = max(agent.lastRow, row.time("timestamp"))
+		agent.compacted = agent.compacted || row.text("subtype") == "compact_boundary"
+	}
+}
+
+// agentOf names the subagent that a row belongs to. It is empty for the main agent.
+func (c *claudeFile) agentOf(row *object) string {
+	if string(row.fields["isSidechain"]) != "true" {
+		return ""
+	}
+	if id := row.text("agentId"); id != "" {
+		return id
+	}
+	id := cmp.Or(c.sidechains[row.text("parentUuid")], row.text("uuid"), "sidechain")
+	c.sidechains[row.text("uuid")] = id
+	return id
+}
+
+func (f *fileReader) readClaudeReply(row *object, call traffic.Call, agent *claudeAgent) {
+	var message struct {
+		ID    string        `json:"id"`
+		Model string        `json:"model"`
+		Usage traffic.Usage `json:"usage"`
+	}
+	row.get("message", &message)
+	written := row.requiredTime("timestamp")
+	if row.fault != nil {
+		return
+	}
+	if message.Model == "<synthetic>" { // Claude Code wrote it itself, as after an error
+		f.log.Skip(traffic.NotSent)
+		return
+	}
+	c := &f.claude
+	call.ID = f.log.Key(cmp.Or(message.ID, row.text("uuid")), row.text("requestId"))
+	known := c.byID[call.ID]
+	if known == nil || call.ID == 0 {
+		call.Name, call.Follows, call.Compacted = call.ID, agent.lastCall, agent.compacted
+		call.Start = min(cmp.Or(agent.lastRow, written), written)
+		agent.lastCall, agent.compacted = call.ID, false
+		known = &call
+		c.byID[call.ID] = known
+		c.calls = append(c.calls, known)
+	}
+	// The last row of a reply has its final counts.
+	if message.Usage != (traffic.Usage{}) {
+		message.Usage.Fill(known)
+	}
+	known.End = max(known.End, written)
+	agent.lastRow = max(agent.lastRow, written)
+}
+
+func (c *claudeFile) finish(log *traffic.Log) {
+	for _, call := range c.calls {
+		log.Add(*call)
+	}
+}

@@ -1,0 +1,92 @@
+package logs
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"reprise/internal/traffic"
+)
+
+// bodyFields may hold the body of a request. Without any, the row is the body.
+var bodyFields = []string{"request", "body", "request_body"}
+
+func isRequest(row *object) bool {
+	return row.has(row.first(append(bodyFields, "messages", "input")...))
+}
+
+// readRequest reads a request's body, with whatever the row says of its reply, times and session.
+func (f *fileReader) readRequest(row *object) {
+	var body traffic.Body
+	bodyField := row.first(bodyFields...)
+	if row.has(bodyField) {
+		row.getEncoded(bodyField, &body)
+	} else {
+		row.decode("", row.raw, &body)
+		bodyField = row.first("messages", "input")
+	}
+	if len(body.Messages) == 0 && body.Input == nil {
+		row.fail(bodyField, "no prompt here; log the request's `messages` or `input`")
+	}
+	call := f.log.Describe(&body, nil)
+	call.Session = cmp.Or(f.log.Key(row.text("session_id")), call.Session)
+	call.Agent = cmp.Or(f.log.Key(row.text("agent_id")), call.Agent)
+	row.setTimes(&call, row.first("timestamp", "start_time"), "end_time")
+	if row.has("duration") && call.Start != traffic.Unknown {
+		call.End = call.Start + row.seconds("duration")
+	}
+
+	var skip traffic.Reason
+	if name := row.first("response", "response_body"); row.has(name) {
+		skip = f.log.Complete(&call, readReply(row, name))
+	}
+	if row.has("usage") {
+		var usage traffic.Usage
+		row.get("usage", &usage)
+		usage.Fill(&call)
+		call.Estimated = false
+		if skip != traffic.Failed { // the counts are all that is needed of a reply
+			skip = ""
+		}
+	}
+	status, _ := strconv.Atoi(row.text(row.first("status", "status_code")))
+	if status >= http.StatusMultipleChoices || row.has("error") && string(row.fields["error"]) != `""` {
+		skip = traffic.Failed
+	}
+	if skip == traffic.Unreadable {
+		row.fail("response", "not a reply of a chat API, or its counts are not valid; log it as the server sent it")
+	}
+	f.add(row, call, skip)
+}
+
+// readReply takes a reply as an object, as the text that the server sent, or as a list of events.
+func readReply(row *object, name string) *traffic.Reply {
+	reply := &traffic.Reply{}
+	switch row.fields[name].Kind() {
+	case '"':
+		reply.Write([]byte(row.text(name)))
+	case '[':
+		var events []jsontext.Value
+		row.get(name, &events)
+		for _, event := range events {
+			reply.ReadEvent(event)
+		}
+	default:
+		reply.Write(row.fields[name])
+	}
+	reply.Close()
+	return reply
+}
+
+// seconds reads a length of time.
+func (o *object) seconds(name string) float64 {
+	const day = 86400
+	seconds, err := strconv.ParseFloat(o.text(name), 64)
+	if err == nil && seconds >= 0 && seconds <= day {
+		return seconds
+	}
+	o.fail(name, "not valid; write a number of seconds from 0 to 86400")
+	return 0
+}

@@ -1,0 +1,117 @@
+package logs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"reprise/internal/traffic"
+)
+
+// spanChats are the values of `gen_ai.operation.name` for requests to a chat model. The spans of agents and
+// workflows repeat the counts of the requests in them.
+var spanChats = []string{"", "chat", "text_completion", "generate_content", "completion", "acompletion"}
+
+func isSpans(row *object) bool {
+	isSpan := row.has("attributes") && row.has(row.first("start_time", "startTimeUnixNano"))
+	return isSpan || row.has("resourceSpans") || row.has("spans")
+}
+
+type spanList struct {
+	Spans []map[string]jsontext.Value `json:"spans"`
+}
+
+// readSpans reads a batch of OTLP, a list of spans, or one span.
+func (f *fileReader) readSpans(row *object) {
+	var resources []struct {
+		Scopes []spanList `json:"scopeSpans"`
+	}
+	row.get("resourceSpans", &resources)
+	for i, resource := range resources {
+		for j, scope := range resource.Scopes {
+			f.readSpanList(fmt.Sprintf("resourceSpans[%d].scopeSpans[%d].", i, j), scope)
+		}
+	}
+	var list spanList
+	row.get("spans", &list.Spans)
+	f.readSpanList("", list)
+	if row.has("attributes") {
+		f.readSpan(row)
+	}
+}
+
+func (f *fileReader) readSpanList(path string, list spanList) {
+	for i, fields := range list.Spans {
+		span := &object{fields: fields, path: fmt.Sprintf("%sspans[%d].", path, i)}
+		f.readSpan(span)
+		f.reject(span.fault)
+	}
+}
+
+func (f *fileReader) readSpan(span *object) {
+	attributes := attributesOf(span)
+	input := attributes.first("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
+	operation := attributes.text("gen_ai.operation.name")
+	if operation == "" && !attributes.has(input) && !attributes.has("gen_ai.input.messages") {
+		return // it has nothing to do with a model
+	}
+	if !slices.Contains(spanChats, operation) {
+		f.log.Skip(traffic.NotChat)
+		return
+	}
+
+	call := f.log.Describe(spanBody(attributes), nil)
+	call.Session = f.log.Key(attributes.text(attributes.first("gen_ai.conversation.id", "session.id")))
+	ids := span
+	if span.has("context") { // as the console exporter has them
+		ids = &object{}
+		span.get("context", &ids.fields)
+	}
+	traceID := strings.TrimPrefix(ids.text(ids.first("traceId", "trace_id")), "0x")
+	spanID := strings.TrimPrefix(ids.text(ids.first("spanId", "span_id")), "0x")
+	call.Group = f.log.Key(traceID)
+	call.ID = f.log.Key(spanID, traceID)
+	span.setTimes(&call, span.first("startTimeUnixNano", "start_time"), span.first("endTimeUnixNano", "end_time"))
+
+	call.In = attributes.count(input)
+	call.Out = attributes.count(attributes.first("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"))
+	call.Cached = attributes.count(attributes.first(
+		"gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"))
+	written := max(0, attributes.count(attributes.first("gen_ai.usage.cache_write.input_tokens",
+		"gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens")))
+	// The conventions count cached tokens as input. Some instrumentations pass on the Messages API's count instead.
+	if cached := max(0, call.Cached) + written; call.In != traffic.Unknown && call.In < cached {
+		call.In += cached
+	}
+	if span.fault == nil {
+		span.fault = attributes.fault
+	}
+	var skip traffic.Reason
+	if attributes.has("error.type") || hasErrorStatus(span) {
+		skip = traffic.Failed
+	}
+	f.add(span, call, skip)
+}
+
+// spanBody has no messages if the span has none, or if a limit on attributes has cut them off.
+func spanBody(attributes *object) *traffic.Body {
+	body := &traffic.Body{}
+	text := &object{fields: attributes.fields}
+	text.getEncoded("gen_ai.input.messages", &body.Messages)
+	if text.fault != nil {
+		return &traffic.Body{}
+	}
+	text.getEncoded("gen_ai.system_instructions", &body.System)
+	text.getEncoded("gen_ai.tool.definitions", &body.Tools)
+	return body
+}
+
+func hasErrorStatus(span *object) bool {
+	status := &object{}
+	_ = json.Unmarshal(span.fields["status"], &status.fields) // any other shape says nothing
+	code := status.text(status.first("code", "status_code"))
+	return code == "2" || strings.HasSuffix(code, "ERROR")
+}
