@@ -141,6 +141,7 @@ func (r *Replay) Stored(users int) record.Settings {
 		Timing:            r.Timing,
 		MaxDelay:          float64(r.MaxDelay),
 		TimeScale:         float64(r.TimeScale),
+		API:               record.APINamed(r.API),
 		Layout:            r.Layout,
 		SharedPrefix:      float64(r.SharedPrefix),
 		Shrink:            r.Shrink,

@@ -44,7 +44,7 @@ type Replay struct {
 	Shrink       int    `group:"Prompts" default:"1" help:"Divide all lengths by this and keep the sharing pattern, for small models."`
 	SharedPrefix Share  `group:"Prompts" default:"0" help:"Share of the tools and system prompt that all plays have in common."`
 	Reading      `group:"Prompts"`
-	NaturalStop  bool `group:"Prompts" help:"Let the model end replies early: do not send ignore_eos."`
+	NaturalStop  bool `group:"Prompts" help:"Let the model end replies early: do not send ignore_eos or min_tokens."`
 
 	SLOTTFT           Seconds `group:"Judging" name:"slo-ttft" default:"5s" help:"A good request gets its first token within this."`
 	SLOSpeed          Amount  `group:"Judging" name:"slo-speed" default:"30" help:"A good request gets at least so many tokens a second."`
@@ -68,7 +68,8 @@ type Telemetry struct {
 
 // Connection says how to reach a server.
 type Connection struct {
-	APIKey string   `name:"api-key" group:"Server" placeholder:"KEY" help:"Bearer key. OPENAI_API_KEY is safer: other users can see a command line."`
+	API    string   `json:",omitzero" name:"api" group:"Server" enum:",chat,messages,responses" default:"" placeholder:"API" help:"The server's API: chat, messages or responses (default: the one in which the URL ends, else chat)."`
+	APIKey string   `name:"api-key" group:"Server" placeholder:"KEY" help:"The server's key. OPENAI_API_KEY, or ANTHROPIC_API_KEY for --api messages, is safer: other users can see a command line."`
 	Header []string `group:"Server" sep:"none" placeholder:"'NAME: VALUE'" help:"Add a header to every request. Repeatable. Values are never stored."`
 	Proxy  string   `group:"Server" placeholder:"URL" help:"Go through this proxy. HTTP_PROXY and HTTPS_PROXY are ignored."`
 }

@@ -20,16 +20,22 @@ import (
 
 // Connect returns the way to reach each of some checked addresses.
 func Connect(env *system.Env, c *config.Connection, addresses []string) ([]openai.Options, error) {
-	options := openai.Options{Header: c.Headers(), Secrets: env.Secrets, Dial: env.Dial}
-	key := strings.TrimSpace(cmp.Or(c.APIKey, env.Getenv("OPENAI_API_KEY")))
+	api, err := c.APIAt(addresses)
+	if err != nil {
+		return nil, err
+	}
+	options := openai.Options{API: api, Header: c.Headers(), Secrets: env.Secrets, Dial: env.Dial}
+	key, variables := c.APIKey, openai.KeyVariables(api)
+	for _, name := range variables {
+		key = cmp.Or(key, env.Getenv(name))
+	}
+	key = strings.TrimSpace(key)
 	env.Secrets.Add(key)
 	if !config.IsHeaderValue(key) {
-		return nil, system.BadInputf(
-			"the API key holds a line break or control character; check --api-key or OPENAI_API_KEY")
+		const message = "the API key holds a line break or control character; check --api-key or %s"
+		return nil, system.BadInputf(message, strings.Join(variables, " or "))
 	}
-	if key != "" && options.Header.Get("Authorization") == "" {
-		options.Header.Set("Authorization", "Bearer "+key)
-	}
+	options.Authorize(key)
 	if options.Header.Get("User-Agent") == "" {
 		options.Header.Set("User-Agent", "reprise/"+env.Version)
 	}
@@ -65,6 +71,10 @@ func Targets(env *system.Env, c *config.Connection, addresses []string, arePages
 
 // Job is a replay of checked settings against some servers. The caller adds the traces and the directory.
 func Job(env *system.Env, r *config.Replay, addresses []string, users int) (*replay.Job, error) {
+	r, err := r.At(addresses)
+	if err != nil {
+		return nil, err
+	}
 	job := &replay.Job{
 		Settings:   r.Stored(users),
 		Salt:       cmp.Or(r.Salt, strings.ToLower(rand.Text()[:16])),
@@ -80,7 +90,6 @@ func Job(env *system.Env, r *config.Replay, addresses []string, users int) (*rep
 	}
 	job.Settings.URLs = config.PublicURLs(addresses...)
 	job.Settings.Metrics = config.PublicPages(pages...)
-	var err error
 	if job.Servers, err = Connect(env, &r.Connection, addresses); err != nil {
 		return nil, err
 	}

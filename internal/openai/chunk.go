@@ -1,10 +1,5 @@
 package openai
 
-import (
-	"bytes"
-	"strconv"
-)
-
 // chunk is what matters in one event of a reply. Slices point into the event.
 type chunk struct {
 	choice bool // it has one, so it is more than a usage report
@@ -12,92 +7,66 @@ type chunk struct {
 	text   bool // visible content
 	finish []byte
 	failed bool
+	last   bool // nothing of the reply follows
 	// workers is the object in which Dynamo names them.
 	workers []byte
-	// Counts are -1 where the chunk has none.
-	prompt, completion, cached int
+	usage
 }
 
-// scanner walks JSON in place. It checks structure, but not the inside of strings and numbers that it skips.
-type scanner struct {
-	b   []byte
-	i   int
-	bad bool
+// usage has counts of tokens as an API gives them, and -1 for those that it does not.
+type usage struct {
+	prompt, completion int
+	// cached were read from the cache, and written went into it.
+	cached, written int
 }
 
-func parseChunk(data []byte) (c chunk, ok bool) {
-	c = chunk{prompt: -1, completion: -1, cached: -1}
-	s := scanner{b: data}
-	if s.peek() != '{' {
-		return c, false
+var noUsage = usage{-1, -1, -1, -1}
+
+// update keeps the last value of each count. Servers spread them over a stream, and some begin with an estimate.
+func (u *usage) update(newer usage) {
+	if newer.prompt >= 0 {
+		u.prompt = newer.prompt
 	}
+	if newer.completion >= 0 {
+		u.completion = newer.completion
+	}
+	if newer.cached >= 0 {
+		u.cached = newer.cached
+	}
+	if newer.written >= 0 {
+		u.written = newer.written
+	}
+}
+
+// chatReasons has the chat API's word for the other APIs' reasons to end, so that records have one vocabulary.
+var chatReasons = map[string][]byte{
+	"end_turn":                      []byte("stop"),
+	"stop_sequence":                 []byte("stop"),
+	"completed":                     []byte("stop"),
+	"max_tokens":                    []byte("length"),
+	"max_output_tokens":             []byte("length"),
+	"model_context_window_exceeded": []byte("length"),
+	"tool_use":                      []byte("tool_calls"),
+	"cancelled":                     []byte("abort"),
+	"failed":                        []byte("error"),
+}
+
+func finishReason(word []byte) []byte {
+	if reason, ok := chatReasons[string(word)]; ok {
+		return reason
+	}
+	return word
+}
+
+// readUsage reads counts in OpenAI's style, of which it takes the names.
+func (c *chunk) readUsage(s *scanner, prompt, completion, details string) {
 	for key := s.first(); key != nil; key = s.member() {
 		switch string(key) {
-		case "choices":
-			for more := s.open('[', ']'); more; more = s.more(']') {
-				c.choice = true
-				c.readChoice(&s)
-			}
-		case "usage":
-			c.readUsage(&s)
-		case "nvext":
-			c.readExtension(&s)
-		case "error":
-			c.failed = s.filled() || c.failed
-		case "object":
-			c.failed = string(s.text()) == "error" || c.failed
-		default:
-			s.skip()
-		}
-	}
-	return c, !s.bad && s.peek() == 0 && s.i == len(data)
-}
-
-func (c *chunk) readChoice(s *scanner) {
-	for key := s.first(); key != nil; key = s.member() {
-		switch string(key) {
-		case "delta":
-			c.readDelta(s)
-		case "text":
-			c.text = s.filled() || c.text
-		case "finish_reason":
-			c.finish = s.text()
-		default:
-			s.skip()
-		}
-	}
-	c.output = c.output || c.text
-}
-
-func (c *chunk) readDelta(s *scanner) {
-	for key := s.first(); key != nil; key = s.member() {
-		switch string(key) {
-		case "content":
-			c.text = s.filled() || c.text
-		case "reasoning", "reasoning_content", "tool_calls":
-			c.output = s.filled() || c.output
-		default:
-			s.skip()
-		}
-	}
-}
-
-func (c *chunk) readExtension(s *scanner) {
-	for key := s.first(); key != nil; key = s.member() {
-		if value := s.skip(); string(key) == "worker_id" {
-			c.workers = value
-		}
-	}
-}
-
-func (c *chunk) readUsage(s *scanner) {
-	for key := s.first(); key != nil; key = s.member() {
-		switch string(key) {
-		case "prompt_tokens":
+		case prompt:
 			c.prompt = s.count()
-		case "completion_tokens":
+		case completion:
 			c.completion = s.count()
-		case "prompt_tokens_details":
+		case details:
 			for key := s.first(); key != nil; key = s.member() {
 				if string(key) == "cached_tokens" {
 					c.cached = s.count()
@@ -107,141 +76,6 @@ func (c *chunk) readUsage(s *scanner) {
 			}
 		default:
 			s.skip()
-		}
-	}
-}
-
-// peek skips space and returns the next byte, or 0 at the end and after an error.
-func (s *scanner) peek() byte {
-	for ; s.i < len(s.b); s.i++ {
-		if c := s.b[s.i]; c > ' ' {
-			return c
-		}
-	}
-	return 0
-}
-
-func (s *scanner) fail() { s.i, s.bad = len(s.b), true }
-
-// open enters an object or array that is not empty. Any other value is skipped.
-func (s *scanner) open(start, end byte) bool {
-	if s.peek() != start {
-		s.skip()
-		return false
-	}
-	if s.i++; s.peek() == end {
-		s.i++
-		return false
-	}
-	return true
-}
-
-// more moves past a comma, or out of the object or array.
-func (s *scanner) more(end byte) bool {
-	c := s.peek()
-	if c != ',' && c != end {
-		s.fail()
-		return false
-	}
-	s.i++
-	return c == ','
-}
-
-// first and member return an object's names in turn, then nil.
-func (s *scanner) first() []byte {
-	if !s.open('{', '}') {
-		return nil
-	}
-	return s.name()
-}
-
-func (s *scanner) member() []byte {
-	if !s.more('}') {
-		return nil
-	}
-	return s.name()
-}
-
-func (s *scanner) name() []byte {
-	if s.peek() == '"' {
-		if name := s.quoted(); s.peek() == ':' {
-			s.i++
-			return name
-		}
-	}
-	s.fail()
-	return nil
-}
-
-func (s *scanner) quoted() []byte {
-	start := s.i + 1
-	for i := start; i < len(s.b); i++ {
-		if c := s.b[i]; c == '"' {
-			s.i = i + 1
-			return s.b[start:i]
-		} else if c == '\\' {
-			i++
-		}
-	}
-	s.fail()
-	return nil
-}
-
-// text returns a string as it is written, or nil for any other value.
-func (s *scanner) text() []byte {
-	if s.peek() == '"' {
-		return s.quoted()
-	}
-	s.skip()
-	return nil
-}
-
-// filled skips a value and reports whether it is a string, array or object with something in it.
-func (s *scanner) filled() bool {
-	if s.peek() == '"' {
-		return len(s.quoted()) > 0
-	}
-	v := s.skip()
-	return len(v) > 2 && (v[0] == '[' || v[0] == '{') && len(bytes.TrimSpace(v[1:len(v)-1])) > 0
-}
-
-// count returns a token count, or -1 for any other value.
-func (s *scanner) count() int {
-	v := s.skip()
-	if len(v) == 0 || v[0] < '0' || v[0] > '9' {
-		return -1
-	}
-	n, err := strconv.ParseFloat(string(v), 64)
-	if err != nil || n >= 1<<31 {
-		return -1
-	}
-	return int(n)
-}
-
-// skip passes a value and returns it. It keeps no stack, so depth costs nothing.
-func (s *scanner) skip() []byte {
-	s.peek()
-	start := s.i
-	for depth := 0; ; {
-		switch c := s.peek(); {
-		case c == '"':
-			s.quoted()
-		case c == '{' || c == '[':
-			s.i, depth = s.i+1, depth+1
-		case c == 0 || depth == 0 && (c == '}' || c == ']' || c == ',' || c == ':'):
-			s.fail()
-			return nil
-		case c == '}' || c == ']':
-			s.i, depth = s.i+1, depth-1
-		case depth > 0:
-			s.i++
-		default:
-			for s.i < len(s.b) && s.b[s.i] > ' ' && s.b[s.i] != ',' && s.b[s.i] != '}' && s.b[s.i] != ']' {
-				s.i++
-			}
-		}
-		if depth == 0 {
-			return s.b[start:s.i]
 		}
 	}
 }

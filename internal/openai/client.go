@@ -1,4 +1,5 @@
-// Package openai makes one streamed chat request and times it, and learns in a preflight what the server is.
+// Package openai makes one streamed request and times it, and learns in a preflight what the server is.
+// It speaks the chat, Messages and Responses APIs, each of which is a dialect in a file of its own.
 //
 // Reading a reply is the hot path of a replay. A chunk's time is that at which it reached the socket,
 // and a chunk is parsed in place with no allocation.
@@ -18,12 +19,14 @@ import (
 	"time"
 
 	"reprise/internal/arrival"
+	"reprise/internal/record"
 	"reprise/internal/secret"
 )
 
 // Options say how to reach a server. They hold secrets, and are never stored.
 type Options struct {
 	URL    *url.URL
+	API    record.API
 	Header http.Header
 	// Proxy is used only if set; the environment's is ignored, since a proxy may buffer streams.
 	Proxy   *url.URL
@@ -36,9 +39,10 @@ type Options struct {
 
 // Client talks to one server. It is safe for concurrent use.
 type Client struct {
-	opts       Options
-	root, chat *url.URL
-	api        *url.URL
+	opts    Options
+	dialect dialect
+	// root is above /v1, api is that, and endpoint takes the requests.
+	root, api, endpoint *url.URL
 	// fresh is for the one retry, which must not meet another stale connection.
 	pooled, fresh *http.Transport
 
@@ -50,18 +54,19 @@ type Client struct {
 // idleTimeout is below the 5 s after which vLLM, SGLang and llama.cpp close a connection.
 const idleTimeout = 4 * time.Second
 
-// NewClient takes a base URL, with or without /v1 or /v1/chat/completions.
+// NewClient takes a base URL, with or without /v1 or an API's whole path.
 func NewClient(opts Options) *Client {
-	c := &Client{opts: opts, born: time.Now()}
+	c := &Client{opts: opts, dialect: dialects[opts.API], born: time.Now()}
 	path := strings.TrimSuffix(opts.URL.Path, "/")
-	path, full := strings.CutSuffix(path, "/chat/completions")
-	if !full && !strings.HasSuffix(path, "/v1") {
+	if api, isWhole := APIOf(opts.URL); isWhole {
+		path = strings.TrimSuffix(path, dialects[api].path())
+	} else if !strings.HasSuffix(path, "/v1") {
 		path += "/v1"
 	}
 	at := func(path string) *url.URL {
 		return &url.URL{Scheme: opts.URL.Scheme, Host: opts.URL.Host, Path: path, RawQuery: opts.URL.RawQuery}
 	}
-	c.root, c.api, c.chat = at(strings.TrimSuffix(path, "/v1")+"/"), at(path), at(path+"/chat/completions")
+	c.root, c.api, c.endpoint = at(strings.TrimSuffix(path, "/v1")+"/"), at(path), at(path+c.dialect.path())
 
 	c.opts.Header = opts.Header.Clone()
 	if c.opts.Header == nil {

@@ -24,6 +24,8 @@ var overflowWords = []string{
 	"maximum allowed length", "maximum input length", "maximum number of tokens allowed", "maximum prompt length",
 	"prompt is too long", "input is too long", "max_completion_tokens is too large", "max_tokens is too large",
 	"should not exceed max_num_tokens", "default_max_tokens", "`inputs` tokens + `max_new_tokens`",
+	// vLLM lowers the limit of a reply to what fits, and then finds it under the floor that forces the reply.
+	"min_tokens must be less than or equal to max_tokens",
 }
 
 // kindOf is KindOverflow if a server's error says so, and else the given kind.
@@ -40,20 +42,21 @@ func kindOf(body []byte, otherwise record.Kind) record.Kind {
 // messageOf finds the message in the shapes of error that servers use, or returns the whole body.
 func messageOf(body []byte) string {
 	var shapes struct {
-		Error   jsontext.Value `json:"error"`
-		Message jsontext.Value `json:"message"`
-		Detail  jsontext.Value `json:"detail"`
+		Error    jsontext.Value `json:"error"`
+		Message  jsontext.Value `json:"message"`
+		Detail   jsontext.Value `json:"detail"`
+		Response jsontext.Value `json:"response"`
 	}
 	var text string
-	for range 3 { // an error inside an error is the deepest in use
+	for range 4 { // a message in an error in a response is the deepest in use
 		if json.Unmarshal(body, &text) == nil && text != "" {
 			return text
 		}
-		shapes.Error, shapes.Message, shapes.Detail = nil, nil, nil
+		shapes.Error, shapes.Message, shapes.Detail, shapes.Response = nil, nil, nil, nil
 		if json.Unmarshal(body, &shapes) != nil {
 			break
 		}
-		for _, inner := range []jsontext.Value{shapes.Detail, shapes.Error, shapes.Message} {
+		for _, inner := range []jsontext.Value{shapes.Response, shapes.Detail, shapes.Error, shapes.Message} {
 			if len(inner) > 0 && inner.Kind() != 'n' {
 				body = inner
 			}

@@ -37,7 +37,7 @@ func TestFault07CharactersCutBetweenReads(t *testing.T) {
 }
 
 func realStreams(t testing.TB) (streams [][]byte) {
-	paths, _ := filepath.Glob("testdata/*.sse")
+	paths, _ := filepath.Glob("testdata/chat-*.sse")
 	for _, path := range paths {
 		text, _ := os.ReadFile(path)
 		streams = append(streams, text)
@@ -54,7 +54,7 @@ func TestRealStreams(t *testing.T) {
 	for _, text := range realStreams(t) {
 		tally := newTally(time.Now())
 		for _, data := range split(bytes.NewReader(text)) {
-			if c, ok := parseChunk([]byte(data)); ok {
+			if c, ok := (chat{}).parse([]byte(data)); ok {
 				tally.add(&c, time.Now(), always)
 			}
 		}
@@ -70,7 +70,7 @@ func TestAChunkAllocatesNothing(t *testing.T) {
 	stream, tally := events{r: strings.NewReader(strings.Repeat(event, 999)), buf: make([]byte, 4096)}, newTally(time.Now())
 	if n := testing.AllocsPerRun(900, func() {
 		data, _, _ := stream.next()
-		c, _ := parseChunk(data)
+		c, _ := chat{}.parse(data)
 		tally.add(&c, stream.at, always)
 	}); n > 0 || tally.chunks != 901 {
 		t.Errorf("%g allocations for each of %d chunks", n, tally.chunks)
@@ -94,7 +94,7 @@ func FuzzChunk(f *testing.F) {
 	}
 	f.Add(`{"a":"\"}","choices":[ {"delta":{"x":[{"content":"]"}],"reasoning":"\\"}} ],"usage":null}`)
 	f.Fuzz(func(t *testing.T, data string) {
-		got, ok := parseChunk([]byte(data))
+		got, ok := chat{}.parse([]byte(data))
 		var want struct {
 			Choices []struct {
 				Text  string `json:"text"`

@@ -40,14 +40,22 @@ type model struct {
 	} `json:"meta"`
 }
 
+// Findings are what a preflight learned.
+type Findings struct {
+	record.Server
+	// ForcingUnproven says that a forced reply had its length, but might have had it anyway.
+	ForcingUnproven bool
+}
+
 // Preflight finds the model and its context limit, and with a few tiny requests what the chat template adds.
 // The salt keeps those from warming anything.
-func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns bool, salt uint64) (record.Server, error) {
+func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns bool, salt uint64) (Findings, error) {
 	m, err := c.findModel(ctx, envelope.Model)
 	if err != nil {
-		return record.Server{}, err
+		return Findings{}, err
 	}
-	server, m := c.findFleet(ctx, m)
+	var server Findings
+	server.Server, m = c.findFleet(ctx, m)
 	server.Model, server.Engine = m.ID, c.describe(m.Owner)
 	server.ContextLimit = max(0, m.MaxModelLen, m.ContextWindow, m.Meta.Context)
 	var version struct {
@@ -61,10 +69,12 @@ func (c *Client) Preflight(ctx context.Context, envelope prompt.Envelope, turns 
 	server.Version = c.describe(version.Version)
 
 	envelope.Model = m.ID
-	p := prober{Client: c, envelope: envelope, salt: salt}
-	first, err := p.findEnvelope(ctx)
-	server.ContinuousUsage = p.envelope.ContinuousUsage
-	server.CompletionTokens = p.envelope.CompletionTokens
+	p := prober{Client: c, envelope: envelope, salt: salt, contextLimit: server.ContextLimit}
+	p.isSimulator = m.Owner == SimulatorOwner // which has no model that could stop
+	first, err := c.dialect.negotiate(ctx, &p)
+	server.ContinuousUsage = p.takes.ContinuousUsage
+	server.CompletionTokens = p.takes.CompletionTokens
+	server.ForcingUnproven = p.forcingUnproven
 	server.ProbeMS = p.last.E2E
 	if err != nil || !p.last.Usage {
 		return server, err
@@ -151,7 +161,8 @@ func (c *Client) findModel(ctx context.Context, name string) (model, error) {
 }
 
 func (c *Client) keyError(status int) error {
-	return fmt.Errorf("the server at %s refused the API key (HTTP %d); set the right one in OPENAI_API_KEY or with --api-key", c.Name(), status)
+	const message = "the server at %s refused the API key (HTTP %d); set the right one in %s or with --api-key"
+	return fmt.Errorf(message, c.Name(), status, c.dialect.keyVariables()[0])
 }
 
 // getJSON returns the status, or 0 if no reply came.

@@ -2,7 +2,6 @@ package openai
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -18,43 +17,29 @@ type prober struct {
 	*Client
 	envelope prompt.Envelope
 	salt     uint64
+	// contextLimit is 0 if it is not known.
+	contextLimit int
+	isSimulator  bool
+
+	// takes has the fields that the server was found to take.
+	takes           record.Server
+	forcingUnproven bool
 	// last is the latest probe that went well.
 	last record.Request
 }
-
-// findEnvelope tries the ways to ask for running counts and to limit a reply, the best first. It returns the
-// overhead of the probe that worked.
-func (p *prober) findEnvelope(ctx context.Context) (int, error) {
-	p.envelope.ContinuousUsage = true
-	for {
-		overhead, err := p.overhead(ctx, false, 0, probeWords)
-		refused, ok := errors.AsType[*refusal](err)
-		isBadRequest := ok && (refused.Status == http.StatusBadRequest || refused.Status == http.StatusUnprocessableEntity)
-		refusesLimit := isBadRequest && limitField.MatchString(refused.Request.Error)
-		ignoresLimit := err == nil && p.last.Output > probeReply
-		switch {
-		case ignoresLimit && !p.envelope.CompletionTokens:
-			p.envelope.CompletionTokens = true
-			_, err := p.overhead(ctx, false, 0, probeWords)
-			p.envelope.CompletionTokens = err == nil && p.last.Output <= probeReply
-			return overhead, nil
-		case refusesLimit && !p.envelope.CompletionTokens:
-			p.envelope.CompletionTokens = true
-		case isBadRequest && p.envelope.ContinuousUsage:
-			p.envelope.ContinuousUsage = false
-		default:
-			return overhead, err
-		}
-	}
-}
-
-var limitField = regexp.MustCompile(`max_(completion_)?tokens`)
 
 // refusal is a test request that failed.
 type refusal struct {
 	record.Request
 	server string
+	api    record.API
 }
+
+func (r *refusal) isBadRequest() bool {
+	return r.Status == http.StatusBadRequest || r.Status == http.StatusUnprocessableEntity
+}
+
+var forcingField = regexp.MustCompile(`ignore_eos|min_tokens`)
 
 func (r *refusal) Error() string {
 	what, hint := string(r.Kind), "see the server's log"
@@ -64,10 +49,12 @@ func (r *refusal) Error() string {
 	switch text := strings.ToLower(r.Request.Error); {
 	case r.Status/100 == 3:
 		hint = followRedirect
-	case strings.Contains(text, "ignore_eos"):
-		hint = "--natural-stop leaves out ignore_eos"
+	case forcingField.MatchString(text):
+		hint = "--natural-stop leaves out " + forcingField.FindString(text)
 	case r.Status == http.StatusNotFound && strings.Contains(text, "model"):
 		hint = "it does not know the model, so check --model"
+	case (r.Status == http.StatusNotFound || r.Status == http.StatusMethodNotAllowed) && r.api != record.Chat:
+		hint = "check --url, and that it serves the " + r.api.Name() + " API; most servers take --api chat"
 	case r.Status == http.StatusNotFound:
 		hint = "check --url"
 	}
@@ -76,23 +63,38 @@ func (r *refusal) Error() string {
 
 // overhead sends a probe, and returns the tokens that the server counted beyond its words.
 func (p *prober) overhead(ctx context.Context, system bool, exchanges, words int) (int, error) {
+	p.salt = prefix.Mix(p.salt, 0)
+	body := p.builder(p.envelope).Probe(p.salt, system, exchanges, words)
+	rec, err := p.send(ctx, body, probeReply)
+	if err != nil {
+		return 0, err
+	}
+	p.last = rec
+	return rec.Input - body.Tokens, nil
+}
+
+func (p *prober) form() prompt.Form { return p.dialect.form(&p.takes) }
+
+func (p *prober) builder(envelope prompt.Envelope) *prompt.Builder {
+	envelope.Form = p.form()
+	return prompt.NewBuilder(envelope, record.Template{})
+}
+
+func (p *prober) send(ctx context.Context, body Body, reply int) (record.Request, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	p.salt = prefix.Mix(p.salt, 0)
-	body := prompt.NewBuilder(p.envelope, record.Template{}).Probe(p.salt, system, exchanges, words)
-	rec := record.Request{PlannedOutput: probeReply}
-	p.Chat(ctx, &Call{Body: body, Origin: time.Now(), InWindow: func(time.Time) bool { return false }}, &rec)
+	rec := record.Request{PlannedOutput: reply}
+	p.Send(ctx, &Call{Body: body, Origin: time.Now(), InWindow: func(time.Time) bool { return false }}, &rec)
 	switch {
 	case rec.Status == http.StatusUnauthorized || rec.Status == http.StatusForbidden:
-		return 0, p.keyError(rec.Status)
+		return rec, p.keyError(rec.Status)
 	case rec.Kind == record.KindInterrupted:
 		rec.Kind, rec.Error = record.KindFirstToken, fmt.Sprintf("no whole reply in %v", probeTimeout)
 		fallthrough
 	case rec.Outcome != record.OK:
-		return 0, &refusal{rec, p.Name()}
+		return rec, &refusal{rec, p.Name(), p.opts.API}
 	}
-	p.last = rec
-	return rec.Input - body.Tokens, nil
+	return rec, nil
 }
 
 // learnTurns measures what a system message and an exchange add, and checks that the sums hold.

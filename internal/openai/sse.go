@@ -33,6 +33,15 @@ type events struct {
 
 	data []byte
 	name string
+	// lastName outlives its event, so that a run of events of one name allocates nothing.
+	lastName string
+}
+
+func (e *events) setName(name []byte) {
+	if string(name) != e.lastName {
+		e.lastName = string(name)
+	}
+	e.name = e.lastName
 }
 
 // next returns the data of the next event and its name, if it has one. Data is valid until the next call.
@@ -60,7 +69,7 @@ func (e *events) next() (data []byte, name string, err error) {
 				return nil, "", errEventTooLong
 			}
 		case bytes.HasPrefix(line, []byte("event:")):
-			e.name = string(bytes.TrimSpace(line[len("event:"):]))
+			e.setName(bytes.TrimSpace(line[len("event:"):]))
 		case bytes.HasPrefix(line, []byte("error:")): // older llama.cpp
 			e.name, e.data = "error", append(e.data, line[len("error:"):]...)
 		case len(e.other) < maxErrorBody:

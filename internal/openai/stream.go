@@ -1,10 +1,8 @@
 package openai
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,7 +21,7 @@ type Body interface {
 	Reader() io.Reader
 }
 
-// Call is one chat request.
+// Call is one request.
 type Call struct {
 	Body Body
 	// Headers are for this request alone, as names and values.
@@ -43,7 +41,7 @@ type Cause record.Kind
 
 func (c Cause) Error() string { return string(c) }
 
-// drainTime is how long a server has after [DONE] to end its reply, so that the connection can be used again.
+// drainTime is how long a server has after its last event to end its reply, so that the connection can be used again.
 const drainTime = time.Second
 
 var readBuffers = sync.Pool{New: func() any { return new([4 << 10]byte) }}
@@ -58,8 +56,8 @@ type exchange struct {
 	socket   atomic.Pointer[arrival.Conn]
 }
 
-// Chat makes the request and completes its record, in which the planned lengths must be set.
-func (c *Client) Chat(ctx context.Context, call *Call, rec *record.Request) {
+// Send makes the request and completes its record, in which the planned lengths must be set.
+func (c *Client) Send(ctx context.Context, call *Call, rec *record.Request) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	start := time.Now() // before the body is measured: making it is part of sending it
@@ -75,6 +73,7 @@ func (c *Client) Chat(ctx context.Context, call *Call, rec *record.Request) {
 			x.explain(context.Cause(ctx))
 		}
 	}
+	x.prompt, x.cached = c.dialect.totals(x.usage)
 	x.fill(rec, time.Now(), call.InWindow)
 	c.tokens.Add(int64(max(0, rec.Output-x.seen)))
 }
@@ -138,90 +137,11 @@ func (x *exchange) send(ctx context.Context) (*http.Response, error) {
 }
 
 func (x *exchange) request(ctx context.Context, size int64) *http.Request {
-	req := x.newRequest(ctx, http.MethodPost, x.chat)
+	req := x.newRequest(ctx, http.MethodPost, x.endpoint)
 	req.Body, req.ContentLength = io.NopCloser(x.Body.Reader()), size
 	req.Header.Set("Content-Type", "application/json")
 	for _, header := range x.Headers {
 		req.Header.Set(header[0], header[1])
 	}
 	return req
-}
-
-func (x *exchange) read(stream *events) (record.Kind, string) {
-	for count := 0; ; count++ {
-		data, name, err := stream.next()
-		switch {
-		case err != nil && count == 0 && len(stream.other) > 0:
-			return kindOf(stream.other, record.KindProtocol), "the reply is not an event stream: " + messageOf(stream.other)
-		case errors.Is(err, errEventTooLong):
-			return record.KindProtocol, err.Error()
-		case err != nil:
-			return x.ending(err)
-		case name == "error":
-			return kindOf(data, record.KindStreamError), cmp.Or(messageOf(data), "the server sent an error event")
-		case name != "" && name != "message": // a ping, or a gateway's own
-			continue
-		case bytes.HasPrefix(data, []byte("[DONE]")):
-			x.watchdog.drain()
-			_, _ = io.CopyN(io.Discard, stream.r, maxErrorBody) // only the connection is at stake now
-			return x.ending(io.EOF)
-		}
-		c, ok := parseChunk(data)
-		if !ok && stream.err != nil && stream.from == stream.to {
-			return x.ending(io.ErrUnexpectedEOF)
-		} else if !ok {
-			return record.KindProtocol, "an event is not valid JSON: " + string(data[:min(len(data), maxErrorBody)])
-		} else if c.failed {
-			return kindOf(data, record.KindStreamError), messageOf(data)
-		}
-		if c.workers != nil {
-			x.noteDynamoWorkers(c.workers)
-		}
-		if tokens, arrived := x.add(&c, stream.at, x.InWindow); arrived {
-			x.watchdog.output(stream.at)
-			x.lastOutput.Store(int64(stream.at.Sub(x.born)))
-			x.tokens.Add(int64(tokens))
-			// Or a server that ignores the limit could keep a run going for ever.
-			if x.chunks > 4*x.rec.PlannedOutput+1024 {
-				return record.KindProtocol, fmt.Sprintf("the reply went on for %d chunks, although max_tokens was %d", x.chunks, x.rec.PlannedOutput)
-			}
-		}
-	}
-}
-
-// rest is how long the next chunks can wait to be read. Waking for each is most of a replay's work, yet only the times
-// of the first and the last are kept, and which side of the window's ends each is on. So it never rests near one of those.
-func (x *exchange) rest() time.Duration {
-	const (
-		longest = 100 * time.Millisecond
-		// What is left of a reply is taken to come at 500 tokens a second, or four times its pace so far if that is more.
-		quickest, speedUp = 2 * time.Millisecond, 4
-	)
-	if !x.Forced || !x.running || x.chunks < 4 || x.firstText.IsZero() {
-		return 0
-	}
-	elapsed, now := x.last.Sub(x.first), time.Now()
-	perToken := min(quickest, elapsed/time.Duration(speedUp*max(1, x.seen)))
-	d := min(longest, x.opts.StallTimeout/4, perToken*time.Duration(x.rec.PlannedOutput-x.seen))
-	if d <= elapsed/time.Duration(x.chunks) || x.InWindow(x.last) != x.InWindow(now.Add(d+d/2)) {
-		return 0
-	}
-	return d
-}
-
-// ending judges a stream that has stopped.
-func (x *exchange) ending(err error) (record.Kind, string) {
-	switch {
-	case x.finishReason == "abort" || x.finishReason == "error":
-		return record.KindStreamError, "the server ended the reply with finish reason " + x.finishReason
-	case x.finishReason == "":
-		message := fmt.Sprintf("the stream ended after %d of %d tokens with no finish reason", x.seen, x.rec.PlannedOutput)
-		if err != io.EOF {
-			message += ": " + err.Error()
-		}
-		return record.KindTruncated, message
-	case x.chunks == 0 && x.completion <= 0:
-		return record.KindProtocol, "the reply finished without any output"
-	}
-	return "", ""
 }

@@ -26,24 +26,16 @@ type tally struct {
 	seen, firstChunk, inWindow int
 	firstInWindow              bool
 
-	prompt, completion, cached int
+	usage
 }
 
 func newTally(start time.Time) tally {
-	return tally{start: start, prompt: -1, completion: -1, cached: -1}
+	return tally{start: start, usage: noUsage}
 }
 
 // add takes in a chunk, and returns how many tokens arrived with it and whether any output did.
 func (t *tally) add(c *chunk, at time.Time, inWindow func(time.Time) bool) (tokens int, arrived bool) {
-	if c.prompt >= 0 {
-		t.prompt = c.prompt
-	}
-	if c.completion >= 0 {
-		t.completion = c.completion
-	}
-	if c.cached >= 0 {
-		t.cached = c.cached
-	}
+	t.update(c.usage)
 	if len(c.finish) > 0 {
 		t.finish, t.finishReason = at, string(c.finish)
 	}

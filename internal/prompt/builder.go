@@ -1,93 +1,38 @@
 package prompt
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"reprise/internal/prefix"
 	"reprise/internal/record"
 	"reprise/internal/trace"
 )
 
-// Envelope is what every body of a run says beside its messages and reply length.
-type Envelope struct {
-	Model           string
-	NaturalStop     bool
-	ContinuousUsage bool
-	// CompletionTokens limits a reply by max_completion_tokens, for a server that does not take max_tokens.
-	CompletionTokens bool
-	// SessionField is the path of the field that takes a session's id, with dots between its names.
-	SessionField string
-	// NameWorkers asks Dynamo to say which workers served.
-	NameWorkers bool
-	Extra       map[string]jsontext.Value
-}
-
-// ownFields decide what is measured.
-var ownFields = []string{"model", "messages", "stream", "max_tokens", "max_completion_tokens", "n"}
-
-// ParseExtra reads fields to add to every body. It refuses those that would change what is measured.
-func ParseExtra(text []byte) (map[string]jsontext.Value, error) {
-	var extra map[string]jsontext.Value
-	if len(text) > 0 && (json.Unmarshal(text, &extra) != nil || extra == nil) {
-		// The text may hold a secret, so it is not repeated.
-		return nil, fmt.Errorf(`not a JSON object; write it like '{"temperature": 0}'`)
-	}
-	for _, key := range ownFields {
-		if _, ok := extra[key]; ok {
-			return nil, fmt.Errorf("%q is set by reprise itself; remove it", key)
-		}
-	}
-	return extra, nil
-}
-
-// head is the body up to the reply length.
-func (e Envelope) head() []byte {
-	fields := map[string]any{"model": e.Model, "stream": true}
-	options := map[string]bool{"include_usage": true}
-	if e.ContinuousUsage {
-		options["continuous_usage_stats"] = true
-	}
-	fields["stream_options"] = options
-	if !e.NaturalStop {
-		fields["ignore_eos"] = true
-	}
-	if e.NameWorkers {
-		fields["nvext"] = map[string][]string{"extra_fields": {"worker_id"}}
-	}
-	for key, value := range e.Extra {
-		fields[key] = value
-	}
-	if e.SessionField != "" {
-		setPath(fields, strings.Split(e.SessionField, "."))
-	}
-	text, _ := json.Marshal(fields, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // all values are valid
-	if e.CompletionTokens {
-		return append(text[:len(text)-1], `,"max_completion_tokens":`...)
-	}
-	return append(text[:len(text)-1], `,"max_tokens":`...)
-}
-
 // Builder makes the bodies of a run. It is safe for concurrent use.
 type Builder struct {
-	head     []byte
+	head []byte
+	// These start the fields that follow the head. Floor and system are empty if bodies have none.
+	floor, system, messages string
+
 	template record.Template
 	borders  map[*trace.Request]*border // nil in the flat layout
 }
 
 // NewBuilder returns a builder for the flat layout.
 func NewBuilder(e Envelope, template record.Template) *Builder {
-	return &Builder{head: e.head(), template: template}
+	b := &Builder{head: e.head(), system: member(e.Form.System), messages: member(e.Form.Messages) + "[", template: template}
+	if !e.NaturalStop {
+		b.floor = member(e.Form.Floor)
+	}
+	return b
 }
 
 // With returns a builder of the same prompts in another envelope.
 func (b *Builder) With(e Envelope) *Builder {
-	return &Builder{head: e.head(), template: b.template, borders: b.borders}
+	other := NewBuilder(e, b.template)
+	other.borders = b.borders
+	return other
 }
 
 // Build makes the body of a request from its spans, of which the last must be padding.
@@ -126,23 +71,51 @@ func (b *Builder) Probe(salt uint64, system bool, exchanges, n int) *Body {
 	return body
 }
 
+// Text makes a body of one user message, which must need no escaping.
+func (b *Builder) Text(text string, reply int) *Body {
+	literal := b.opening(&border{role: user}, reply) + text + closing
+	return &Body{head: b.head, parts: []part{{literal: literal}}, blockSize: 1}
+}
+
 func (b *Builder) assemble(last *border, spans []prefix.Span, length, blockSize, reply int) *Body {
 	// From the end backwards, as borders link that way.
-	parts := []part{{literal: `"}]}`}}
+	parts := []part{{literal: closing}}
 	var message []prefix.Span
 	for m := last; m != nil; m, length = m.prev, m.at {
 		message = prefix.Slice(message[:0], spans, m.at, length)
 		for _, span := range slices.Backward(message) {
 			parts = append(parts, part{span: span})
 		}
-		opening := &parts[len(parts)-1].literal
-		if *opening = openings[m.role]; m.prev == nil {
-			*opening = strconv.Itoa(reply) + `,"messages":[` + (*opening)[len(`"},`):]
-		}
+		parts[len(parts)-1].literal = b.opening(m, reply)
 	}
 	slices.Reverse(parts)
 	return &Body{head: b.head, parts: parts, blockSize: blockSize}
 }
+
+// opening is all that stands between a message's text and the text before it, or the head.
+func (b *Builder) opening(m *border, reply int) string {
+	first := openings[m.role][len(`"},`):]
+	switch {
+	case b.system != "" && m.role == systemRole:
+		return b.lengths(reply) + b.system + `"`
+	case b.system != "" && m.prev != nil && m.prev.role == systemRole:
+		return `"` + b.messages + first
+	case m.prev == nil:
+		return b.lengths(reply) + b.messages + first
+	}
+	return openings[m.role]
+}
+
+// lengths completes the head.
+func (b *Builder) lengths(reply int) string {
+	length := strconv.Itoa(reply)
+	if b.floor == "" {
+		return length
+	}
+	return length + b.floor + length
+}
+
+const closing = `"}]}`
 
 var openings = [...]string{
 	systemRole: `"},{"role":"system","content":"`,

@@ -16,6 +16,8 @@ import (
 	"reprise/internal/trace"
 )
 
+var chat = Envelope{Form: Form{Messages: "messages", Limit: "max_tokens"}}
+
 func decode(t rapid.TB, b *Body, wrap func(io.Reader) io.Reader) *mock.Call {
 	text, _ := io.ReadAll(wrap(b.Reader()))
 	var call mock.Call
@@ -45,7 +47,7 @@ func TestBothLayoutsAreExactAndKeepPrefixes(t *testing.T) {
 			tr.Streams[0].Requests = append(tr.Streams[0].Requests, trace.Request{In: in, Out: rapid.IntRange(0, 40).Draw(t, "out"), Blocks: runs})
 		}
 		template := record.Template{Request: 9, System: rapid.IntRange(-4, 3).Draw(t, "system"), Exchange: 6}
-		flat, turns := NewBuilder(Envelope{}, template), NewBuilder(Envelope{}, template)
+		flat, turns := NewBuilder(chat, template), NewBuilder(chat, template)
 		turns.UseTurns(&trace.Corpus{Traces: []*trace.Trace{tr}})
 
 		var history trace.History
@@ -88,7 +90,7 @@ func TestBothLayoutsAreExactAndKeepPrefixes(t *testing.T) {
 }
 
 func TestBlocksDifferInTheirFirstWords(t *testing.T) {
-	b := NewBuilder(Envelope{}, record.Template{}).assemble(&border{role: user}, []prefix.Span{{Space: 3, Len: 400_000}}, 400_000, 4, 1)
+	b := NewBuilder(chat, record.Template{}).assemble(&border{role: user}, []prefix.Span{{Space: 3, Len: 400_000}}, 400_000, 4, 1)
 	heads := map[string]bool{}
 	for block := range slices.Chunk(decode(t, b, whole).Words(), 4) {
 		heads[strings.Join(block, " ")] = true
@@ -101,7 +103,7 @@ func TestBlocksDifferInTheirFirstWords(t *testing.T) {
 // Nothing is made ahead or kept, so a request's cost does not depend on the turns before it.
 func TestFault25BodiesAreMadeOnDemand(t *testing.T) {
 	tr := &trace.Trace{BlockSize: 64}
-	b, buf := NewBuilder(Envelope{}, record.Template{Request: 30}), make([]byte, 64<<10)
+	b, buf := NewBuilder(chat, record.Template{Request: 30}), make([]byte, 64<<10)
 	turn := 0
 	allocations := testing.AllocsPerRun(1000, func() {
 		r := &trace.Request{In: 100_000 + 64*turn, Blocks: []trace.Run{{First: 1, Len: uint32(1562 + turn)}}}
@@ -120,7 +122,7 @@ func TestFault25BodiesAreMadeOnDemand(t *testing.T) {
 }
 
 func BenchmarkBody(b *testing.B) {
-	builder, buf := NewBuilder(Envelope{}, record.Template{}), make([]byte, 64<<10)
+	builder, buf := NewBuilder(chat, record.Template{}), make([]byte, 64<<10)
 	body := build(builder, &trace.Trace{BlockSize: 64}, &trace.Request{In: 100_000, Blocks: []trace.Run{{First: 1, Len: 1562}}}, 0)
 	for b.Loop() {
 		b.SetBytes(body.Size())

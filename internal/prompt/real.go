@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strconv"
 	"unsafe"
 
 	"github.com/go-json-experiment/json"
@@ -39,7 +38,7 @@ func (b *Builder) Real(r *trace.Request, marks Marks, reply int) *Body {
 			body.parts = append(body.parts, part{literal: text})
 		}
 	}
-	add(strconv.Itoa(reply))
+	add(b.lengths(reply))
 	shared, lacksOwn := marks.Shared, marks.Shared > 0
 	if messages[0].Tools {
 		first, rest := markFirstTool(messages[0].JSON, markText(marks.Opening))
@@ -47,11 +46,17 @@ func (b *Builder) Real(r *trace.Request, marks Marks, reply int) *Body {
 		shared -= messages[0].Tokens()
 		messages = messages[1:]
 	}
-	separator := `,"messages":[`
+	separator := b.messages
 	for i, m := range messages {
-		add(separator)
-		separator = ","
-		sent := 0
+		sent, end := 0, len(m.JSON)
+		if i == 0 && b.system != "" && isSystem(m.JSON) {
+			content, start := contentOf(m.JSON)
+			sent, end = start, start+len(content)
+			add(b.system)
+		} else {
+			add(separator)
+			separator = ","
+		}
 		insert := func(at int, text string) {
 			add(view(m.JSON[sent:at]), text)
 			sent = at
@@ -66,7 +71,7 @@ func (b *Builder) Real(r *trace.Request, marks Marks, reply int) *Body {
 			}
 		}
 		shared -= m.Tokens()
-		add(view(m.JSON[sent:]))
+		add(view(m.JSON[sent:end]))
 	}
 	add("]}")
 	return body

@@ -60,6 +60,7 @@ type Settings struct {
 	MaxDelay   float64    `json:"max_delay_s"`
 	TimeScale  float64    `json:"time_scale"`
 
+	API           API            `json:"api,omitzero"`
 	Layout        string         `json:"layout"`
 	SharedPrefix  float64        `json:"shared_prefix"`
 	Shrink        int            `json:"shrink"`
@@ -104,9 +105,12 @@ func (s Settings) Fingerprint(corpusDigest string, overLimit int) string {
 	if s.Timing == TimingNone || s.Timing == TimingArrivals {
 		s.MaxDelay = 0
 	}
-	// The list holds only strings, numbers and valid JSON, so this cannot fail.
-	text, _ := json.Marshal([]any{corpusDigest, overLimit, s.Seed, s.StartRange, s.Timing, s.MaxDelay, s.TimeScale,
-		s.Layout, s.SharedPrefix, s.Shrink, s.NaturalStop, extra})
+	parts := []any{corpusDigest, overLimit, s.Seed, s.StartRange, s.Timing, s.MaxDelay, s.TimeScale,
+		s.Layout, s.SharedPrefix, s.Shrink, s.NaturalStop, extra}
+	if s.API != Chat { // whose fingerprints are older than the other APIs
+		parts = append(parts, s.API)
+	}
+	text, _ := json.Marshal(parts) // strings, numbers and valid JSON cannot fail
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
 }

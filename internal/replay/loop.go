@@ -154,7 +154,7 @@ func (r *runner) launch(ctx context.Context, send *schedule.Send) {
 		res.rec.PlannedInput, res.rec.Template, res.rec.Raised = body.Tokens, body.Template, body.Raised
 		call := &openai.Call{Body: body, Forced: !r.job.Settings.NaturalStop, Origin: r.origin, InWindow: r.inWindow}
 		r.address(call, send, &res.rec)
-		r.clients[res.rec.URL].Chat(ctx, call, &res.rec)
+		r.clients[res.rec.URL].Send(ctx, call, &res.rec)
 		res.at = r.now()
 		r.results <- res
 	}()

@@ -91,6 +91,9 @@ func (r *runner) prepare(ctx context.Context) error {
 		return checkDescriptors(r.workload.Connections())
 	}
 	// What needs no server fails before one is called.
+	if err := checkText(r.job.Corpus, set.API); err != nil {
+		return InputError{err}
+	}
 	if set.MaxContext > 0 {
 		if err := compile(set.MaxContext); err != nil {
 			return err
@@ -108,9 +111,8 @@ func (r *runner) prepare(ctx context.Context) error {
 	}
 	r.remark(&server)
 
-	envelope.Model, envelope.ContinuousUsage = server.Model, server.ContinuousUsage
-	envelope.CompletionTokens = server.CompletionTokens
-	envelope.NameWorkers = server.Router == record.DynamoRouter
+	envelope.Model = server.Model
+	envelope.Form = openai.Form(set.API, &server)
 	envelope.SessionField = set.SessionField
 	r.bodies = prompt.NewBuilder(envelope, server.Template)
 	if set.Layout == record.LayoutTurns {
@@ -128,47 +130,6 @@ func (r *runner) prepare(ctx context.Context) error {
 		r.run.Source = record.Simulated
 	}
 	return nil
-}
-
-// preflight returns what holds for all servers. They must be alike, since they get the same bodies.
-func (r *runner) preflight(ctx context.Context, envelope prompt.Envelope) (all record.Server, err error) {
-	for i, client := range r.clients {
-		one, err := client.Preflight(ctx, envelope, r.job.Settings.Layout == record.LayoutTurns, prefix.Mix(r.salt, 0))
-		switch {
-		case ctx.Err() != nil:
-			return all, ctx.Err()
-		case err != nil:
-			return all, err
-		case i == 0:
-			all, envelope.Model = one, one.Model
-		case one.Template != all.Template || (one.Engine == openai.SimulatorOwner) != (all.Engine == openai.SimulatorOwner):
-			return all, fmt.Errorf("the servers at %s and %s differ in their chat template or kind; replay against them one at a time", r.clients[0].Name(), client.Name())
-		}
-		all.Disaggregated = all.Disaggregated || one.Disaggregated
-		all.CompletionTokens = all.CompletionTokens || one.CompletionTokens
-		all.ContinuousUsage = all.ContinuousUsage && one.ContinuousUsage
-		if one.ContextLimit > 0 && (all.ContextLimit == 0 || one.ContextLimit < all.ContextLimit) {
-			all.ContextLimit = one.ContextLimit
-		}
-	}
-	return all, nil
-}
-
-// remark says before the run what would otherwise show only in its verdict.
-func (r *runner) remark(server *record.Server) {
-	note := func(format string, args ...any) { r.job.Note(fmt.Sprintf(format, args...)) }
-	set := &r.job.Settings
-	if server.TokensPerWord == nil {
-		note("the server reports no usage, so prompt lengths can be neither corrected nor checked")
-	} else if *server.TokensPerWord != 1 {
-		note("the server counts %.2f tokens a word, not 1, so prompt lengths will be off and the run invalid", *server.TokensPerWord)
-	}
-	if server.ContextLimit > 0 && set.MaxContext > server.ContextLimit {
-		note("--max-context %d is above the server's limit of %d, so longer requests will fail", set.MaxContext, server.ContextLimit)
-	}
-	if set.Timing == record.TimingArrivals && set.Duration == 0 {
-		note("at the recorded times, the last request comes after %v; --time-scale or --duration shortens that", duration(r.workload.LastArrival()).Round(time.Second))
-	}
 }
 
 func (r *runner) openFiles() (err error) {

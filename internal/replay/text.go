@@ -1,6 +1,9 @@
 package replay
 
 import (
+	"fmt"
+
+	"reprise/internal/openai"
 	"reprise/internal/prompt"
 	"reprise/internal/record"
 	"reprise/internal/schedule"
@@ -13,6 +16,17 @@ func build(bodies *prompt.Builder, s *schedule.Send) *prompt.Body {
 		return bodies.Real(s.Request, marksOf(s), s.Reply)
 	}
 	return bodies.Build(s.Trace, s.Request, s.Prompt, s.Reply)
+}
+
+// checkText refuses real text that an API cannot carry.
+func checkText(corpus *trace.Corpus, api record.API) error {
+	if api == record.Chat {
+		return nil
+	}
+	if err := openai.Form(api, &record.Server{}).CheckPlain(corpus); err != nil {
+		return fmt.Errorf("--api %s: %w, which reprise sends only in the chat API; use --api chat", api.Name(), err)
+	}
+	return nil
 }
 
 // marksOf gives a session's play a text of its own. Rows without a session keep what they have in common, and

@@ -95,6 +95,9 @@ func describeServer(run *record.Run) string {
 	}
 	text := fmt.Sprintf("Server   %s at %s, %s, template %d tokens",
 		run.Server.Model, format.List(run.Settings.URLs...), limit, run.Server.Template.Request)
+	if api := run.Settings.API; api != record.Chat {
+		text += ", " + api.Name() + " API"
+	}
 	if run.Settings.Proxy != "" {
 		text += ", through " + run.Settings.Proxy
 	}

@@ -15,6 +15,8 @@ type integrity struct {
 	firstAgain bool
 	// Of the replies that are long enough to tell, buffered came in a burst.
 	streamed, buffered int
+	// unforced counts the tokens that replies lack because the model ended them.
+	unforced int64
 }
 
 type requestKey struct {
@@ -39,6 +41,9 @@ func (b *Builder) addIntegrity(r *record.Request) {
 	}
 	b.previous = key
 	b.records++
+	if r.Phase == record.Measure && r.Outcome == record.OK && r.Finish != "length" {
+		b.unforced += int64(max(0, r.PlannedOutput-r.Output))
+	}
 	if r.Phase == record.Measure && r.Outcome == record.OK && r.Chunks >= leastBurst {
 		b.streamed++
 		if b.isBuffered(r) {
@@ -100,6 +105,12 @@ func (b *Builder) judgeIntegrity(v *Verdict, s *Summary) {
 		}
 		v.Add(severity, "client_paused", "The client stood still for %.1f s of the %.1f s window, so throughput is too "+
 			"low and latencies are off. Do not suspend it or its machine, and run again.", paused, s.Window)
+	}
+	// The preflight cannot always tell whether an engine forces replies in these APIs, and some do not.
+	set, lacking := &b.run.Settings, percent(b.unforced, b.plannedOutput)
+	if set.API != record.Chat && !set.NaturalStop && lacking > 1 {
+		v.Add(Invalid, "unforced_replies", "The server does not force replies in the %s API, so it was spared %.1f%% of "+
+			"the recorded output. Use --api chat, or --natural-stop to accept that.", set.API.Name(), lacking)
 	}
 	if 10*b.buffered > b.streamed {
 		severity := Warning

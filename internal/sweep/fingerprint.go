@@ -21,10 +21,13 @@ import (
 	"reprise/internal/system"
 )
 
-// Fingerprint reads the cells' traces, so that broken ones stop a sweep before any server starts, and gives each
-// cell its fingerprint.
+// Fingerprint reads the cells' traces, and settles their API, so that a fault in either stops a sweep before any
+// server starts. It gives each cell its fingerprint.
 func Fingerprint(ctx context.Context, corpora *input.Corpora, cells []*Cell) error {
 	for i, c := range cells {
+		if _, err := c.Replay.At(c.URLs); err != nil {
+			return err
+		}
 		traces, err := corpora.For(ctx, &c.Settings, c.Replay.Reading)
 		if err != nil {
 			return err
@@ -144,6 +147,7 @@ func (c *Cell) changes(run *record.Run) string {
 }
 
 func fieldsOf(settings record.Settings) map[string]jsontext.Value {
+	settings.API = record.API(settings.API.Name()) // so that a change from chat can be told
 	var fields map[string]jsontext.Value
 	text, _ := json.Marshal(settings) // plain data cannot fail
 	_ = json.Unmarshal(text, &fields)

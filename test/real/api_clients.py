@@ -1,4 +1,4 @@
-"""Uses the official clients of the Messages and Responses APIs against the simulator. usage: api_clients.py URL"""
+"""Uses the official Messages and Responses clients against the simulator. usage: api_clients.py URL"""
 
 import sys
 

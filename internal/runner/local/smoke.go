@@ -122,7 +122,7 @@ func (e *Executor) behindRouter(s *server, c *sweep.Cell, job *replay.Job) (*rep
 	return e.job(&alone, &server{urls: s.first[len(s.first)-1:], metrics: s.first}, job.Out)
 }
 
-func preflight(ctx context.Context, job *replay.Job) (record.Server, error) {
+func preflight(ctx context.Context, job *replay.Job) (openai.Findings, error) {
 	options := job.Servers[0]
 	options.FirstTokenTimeout, options.StallTimeout = time.Minute, time.Minute
 	client := openai.NewClient(options)

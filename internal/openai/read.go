@@ -1,0 +1,100 @@
+package openai
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"reprise/internal/record"
+)
+
+// read follows a reply to its end, and returns why it failed if it did.
+func (x *exchange) read(stream *events) (record.Kind, string) {
+	for count := 0; ; count++ {
+		data, name, err := stream.next()
+		switch {
+		case err != nil && count == 0 && len(stream.other) > 0:
+			return kindOf(stream.other, record.KindProtocol), "the reply is not an event stream: " + messageOf(stream.other)
+		case errors.Is(err, errEventTooLong):
+			return record.KindProtocol, err.Error()
+		case err != nil:
+			return x.ending(err)
+		case name == "error":
+			return kindOf(data, record.KindStreamError), cmp.Or(messageOf(data), "the server sent an error event")
+		case name != "" && name != "message" && !x.dialect.hasEvent(name): // a ping, or a gateway's own
+			continue
+		case bytes.HasPrefix(data, []byte("[DONE]")):
+			return x.drain(stream)
+		}
+		c, ok := x.dialect.parse(data)
+		if !ok && stream.err != nil && stream.from == stream.to {
+			return x.ending(io.ErrUnexpectedEOF)
+		} else if !ok {
+			return record.KindProtocol, "an event is not valid JSON: " + string(data[:min(len(data), maxErrorBody)])
+		} else if c.failed {
+			return kindOf(data, record.KindStreamError), messageOf(data)
+		}
+		if c.workers != nil {
+			x.noteDynamoWorkers(c.workers)
+		}
+		if tokens, arrived := x.add(&c, stream.at, x.InWindow); arrived {
+			x.watchdog.output(stream.at)
+			x.lastOutput.Store(int64(stream.at.Sub(x.born)))
+			x.tokens.Add(int64(tokens))
+			// Or a server that ignores the limit could keep a run going for ever.
+			if x.chunks > 4*x.rec.PlannedOutput+1024 {
+				return record.KindProtocol, fmt.Sprintf("the reply went on for %d chunks, although max_tokens was %d", x.chunks, x.rec.PlannedOutput)
+			}
+		}
+		if c.last {
+			return x.drain(stream)
+		}
+	}
+}
+
+// drain reads past the last event, and judges the stream.
+func (x *exchange) drain(stream *events) (record.Kind, string) {
+	x.watchdog.drain()
+	_, _ = io.CopyN(io.Discard, stream.r, maxErrorBody) // only the connection is at stake now
+	return x.ending(io.EOF)
+}
+
+// rest is how long the next chunks can wait to be read. Waking for each is most of a replay's work, yet only the times
+// of the first and the last are kept, and which side of the window's ends each is on. So it never rests near one of those.
+func (x *exchange) rest() time.Duration {
+	const (
+		longest = 100 * time.Millisecond
+		// What is left of a reply is taken to come at 500 tokens a second, or four times its pace so far if that is more.
+		quickest, speedUp = 2 * time.Millisecond, 4
+	)
+	if !x.Forced || !x.running || x.chunks < 4 || x.firstText.IsZero() {
+		return 0
+	}
+	elapsed, now := x.last.Sub(x.first), time.Now()
+	perToken := min(quickest, elapsed/time.Duration(speedUp*max(1, x.seen)))
+	d := min(longest, x.opts.StallTimeout/4, perToken*time.Duration(x.rec.PlannedOutput-x.seen))
+	if d <= elapsed/time.Duration(x.chunks) || x.InWindow(x.last) != x.InWindow(now.Add(d+d/2)) {
+		return 0
+	}
+	return d
+}
+
+// ending judges a stream that has stopped.
+func (x *exchange) ending(err error) (record.Kind, string) {
+	switch {
+	case x.finishReason == "abort" || x.finishReason == "error":
+		return record.KindStreamError, "the server ended the reply with finish reason " + x.finishReason
+	case x.finishReason == "":
+		message := fmt.Sprintf("the stream ended after %d of %d tokens with no finish reason", x.seen, x.rec.PlannedOutput)
+		if err != io.EOF {
+			message += ": " + err.Error()
+		}
+		return record.KindTruncated, message
+	case x.chunks == 0 && x.completion <= 0:
+		return record.KindProtocol, "the reply finished without any output"
+	}
+	return "", ""
+}
