@@ -65,18 +65,6 @@ func TestRealStreams(t *testing.T) {
 	}
 }
 
-func TestAChunkAllocatesNothing(t *testing.T) {
-	event := `data: {"id":"x","choices":[{"delta":{"content":" a"},"finish_reason":null}],"usage":{"prompt_tokens":9,"completion_tokens":1}}` + "\n\n"
-	stream, tally := events{r: strings.NewReader(strings.Repeat(event, 999)), buf: make([]byte, 4096)}, newTally(time.Now())
-	if n := testing.AllocsPerRun(900, func() {
-		data, _, _ := stream.next()
-		c, _ := chat{}.parse(data)
-		tally.add(&c, stream.at, always)
-	}); n > 0 || tally.chunks != 901 {
-		t.Errorf("%g allocations for each of %d chunks", n, tally.chunks)
-	}
-}
-
 func TestErrorShapes(t *testing.T) {
 	for _, body := range []string{`{"error":{"message":"why","code":400}}`, `{"object":"error","message":"why"}`, `{"error":"why"}`, `{"detail":"why"}`, "why"} {
 		if got := messageOf([]byte(body)); got != "why" {

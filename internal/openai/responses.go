@@ -19,6 +19,7 @@ func (responses) form(*record.Server) prompt.Form {
 	return prompt.Form{
 		Messages: "input",
 		Limit:    "max_output_tokens",
+		Typed:    true, // or llama.cpp refuses an assistant's message
 		Fields:   map[string]any{"store": false},
 		Barred:   []string{"previous_response_id", "conversation", "background"},
 	}

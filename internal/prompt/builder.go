@@ -14,6 +14,9 @@ type Builder struct {
 	head []byte
 	// These start the fields that follow the head. Floor and system are empty if bodies have none.
 	floor, system, messages string
+	// start opens a message, and openings end one and open the text of the next, by its role.
+	start    string
+	openings [len(roleNames)]string
 
 	template record.Template
 	borders  map[*trace.Request]*border // nil in the flat layout
@@ -21,7 +24,19 @@ type Builder struct {
 
 // NewBuilder returns a builder for the flat layout.
 func NewBuilder(e Envelope, template record.Template) *Builder {
-	b := &Builder{head: e.head(), system: member(e.Form.System), messages: member(e.Form.Messages) + "[", template: template}
+	b := &Builder{
+		head:     e.head(),
+		system:   member(e.Form.System),
+		messages: member(e.Form.Messages) + "[",
+		start:    "{",
+		template: template,
+	}
+	if e.Form.Typed {
+		b.start = `{"type":"message",`
+	}
+	for role, name := range roleNames {
+		b.openings[role] = `"},` + b.start + `"role":"` + name + `","content":"`
+	}
 	if !e.NaturalStop {
 		b.floor = member(e.Form.Floor)
 	}
@@ -94,7 +109,7 @@ func (b *Builder) assemble(last *border, spans []prefix.Span, length, blockSize,
 
 // opening is all that stands between a message's text and the text before it, or the head.
 func (b *Builder) opening(m *border, reply int) string {
-	first := openings[m.role][len(`"},`):]
+	first := b.openings[m.role][len(`"},`):]
 	switch {
 	case b.system != "" && m.role == systemRole:
 		return b.lengths(reply) + b.system + `"`
@@ -103,7 +118,7 @@ func (b *Builder) opening(m *border, reply int) string {
 	case m.prev == nil:
 		return b.lengths(reply) + b.messages + first
 	}
-	return openings[m.role]
+	return b.openings[m.role]
 }
 
 // lengths completes the head.
@@ -117,8 +132,4 @@ func (b *Builder) lengths(reply int) string {
 
 const closing = `"}]}`
 
-var openings = [...]string{
-	systemRole: `"},{"role":"system","content":"`,
-	user:       `"},{"role":"user","content":"`,
-	assistant:  `"},{"role":"assistant","content":"`,
-}
+var roleNames = [...]string{systemRole: "system", user: "user", assistant: "assistant"}

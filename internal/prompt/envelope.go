@@ -17,6 +17,8 @@ type Form struct {
 	System string
 	// Limit takes the reply's length. So does Floor, if there is one and the reply is forced.
 	Limit, Floor string
+	// Typed says that each message must give its type, which is message.
+	Typed bool
 	// Fields go into every body, unless the user gives others of their names.
 	Fields map[string]any
 	// Barred would change what is measured.

@@ -56,6 +56,10 @@ func (b *Builder) Real(r *trace.Request, marks Marks, reply int) *Body {
 		} else {
 			add(separator)
 			separator = ","
+			if b.start != "{" {
+				add(b.start)
+				sent = len("{")
+			}
 		}
 		insert := func(at int, text string) {
 			add(view(m.JSON[sent:at]), text)

@@ -72,6 +72,7 @@ func TestVLLM(t *testing.T) {
 	t.Run("exact", func(t *testing.T) {
 		checkExact(t, url, 16, "weka/trace_0001.json", "weka/trace_0002.json")
 	})
+	t.Run("three APIs", func(t *testing.T) { checkAPIs(t, url) })
 	t.Run("a large pool loses nothing", func(t *testing.T) {
 		if r := crowd(t, url); r.Audit.Lost > 0 || !r.Verdict.Has("healthy") && !r.Verdict.Has("queueing") {
 			t.Error(r.Verdict)
