@@ -58,8 +58,9 @@ var limitField = regexp.MustCompile(`max_(completion_)?tokens`)
 
 func (chat) hasEvent(string) bool { return false }
 
-func (d chat) parse(data []byte) (chunk, bool) {
-	c, s := chunk{usage: noUsage}, scanner{b: data}
+func (d chat) parse(data []byte) (c chunk, ok bool) {
+	c.usage = noUsage
+	s := scanner{b: data}
 	if s.peek() != '{' {
 		return c, false
 	}

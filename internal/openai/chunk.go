@@ -23,7 +23,7 @@ type usage struct {
 var noUsage = usage{-1, -1, -1, -1}
 
 // update keeps the last value of each count. Servers spread them over a stream, and some begin with an estimate.
-func (u *usage) update(newer usage) {
+func (u *usage) update(newer *usage) {
 	if newer.prompt >= 0 {
 		u.prompt = newer.prompt
 	}

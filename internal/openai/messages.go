@@ -44,8 +44,9 @@ func (messages) totals(last usage) (prompt, cached int) {
 	return last.prompt + max(0, last.cached) + max(0, last.written), last.cached
 }
 
-func (m messages) parse(data []byte) (chunk, bool) {
-	c, s := chunk{usage: noUsage}, scanner{b: data}
+func (m messages) parse(data []byte) (c chunk, ok bool) {
+	c.usage = noUsage
+	s := scanner{b: data}
 	if s.peek() != '{' {
 		return c, false
 	}

@@ -29,8 +29,9 @@ func (responses) negotiate(ctx context.Context, p *prober) (int, error) { return
 
 func (responses) hasEvent(name string) bool { return strings.HasPrefix(name, "response.") }
 
-func (r responses) parse(data []byte) (chunk, bool) {
-	c, s := chunk{usage: noUsage}, scanner{b: data}
+func (r responses) parse(data []byte) (c chunk, ok bool) {
+	c.usage = noUsage
+	s := scanner{b: data}
 	if s.peek() != '{' {
 		return c, false
 	}

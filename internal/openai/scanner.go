@@ -78,11 +78,11 @@ func (s *scanner) name() []byte {
 }
 
 func (s *scanner) quoted() []byte {
-	start := s.i + 1
-	for i := start; i < len(s.b); i++ {
-		if c := s.b[i]; c == '"' {
-			s.i = i + 1
-			return s.b[start:i]
+	rest := s.b[s.i+1:]
+	for i := uint(0); i < uint(len(rest)); i++ { // unsigned, so that no byte needs a check of its bounds
+		if c := rest[i]; c == '"' {
+			s.i += int(i) + len(`""`)
+			return rest[:i]
 		} else if c == '\\' {
 			i++
 		}
@@ -124,8 +124,12 @@ func (s *scanner) count() int {
 
 // skip passes a value and returns it. It keeps no stack, so depth costs nothing.
 func (s *scanner) skip() []byte {
-	s.peek()
+	first := s.peek()
 	start := s.i
+	if first == '"' { // as most values are
+		s.quoted()
+		return s.b[start:s.i]
+	}
 	for depth := 0; ; {
 		switch c := s.peek(); {
 		case c == '"':

@@ -18,13 +18,13 @@ type tally struct {
 	finishReason                   string
 
 	// running says that each chunk comes with the count so far.
-	running bool
-	chunks  int
+	running       bool
+	firstInWindow bool
+	chunks        int
 	// burst counts those that came together with the first.
 	burst int
 	// seen counts tokens by the running count, or else one a chunk. So do the two after it.
 	seen, firstChunk, inWindow int
-	firstInWindow              bool
 
 	usage
 }
@@ -35,7 +35,7 @@ func newTally(start time.Time) tally {
 
 // add takes in a chunk, and returns how many tokens arrived with it and whether any output did.
 func (t *tally) add(c *chunk, at time.Time, inWindow func(time.Time) bool) (tokens int, arrived bool) {
-	t.update(c.usage)
+	t.update(&c.usage)
 	if len(c.finish) > 0 {
 		t.finish, t.finishReason = at, string(c.finish)
 	}
