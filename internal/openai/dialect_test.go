@@ -115,6 +115,8 @@ func TestAReplyThatIsCutOffKeepsWhatCame(t *testing.T) {
 
 func TestFailuresOfTheOtherAPIs(t *testing.T) {
 	const tooLong = `"message":"Input length (40030 tokens) exceeds the maximum allowed length (32762 tokens)."`
+	const noRoom = `"message":"min_tokens must be less than or equal to max_tokens=18, got 50."`
+	failure := func(fields string) string { return `{"type":"error","error":{` + fields + `}}` }
 	ended := func(kind, fields string) string {
 		return data(responsesWord, `{"type":"response.`+kind+`","response":{`+fields+`}}`)
 	}
@@ -124,10 +126,10 @@ func TestFailuresOfTheOtherAPIs(t *testing.T) {
 		text, message string
 		kind          record.Kind
 	}{
-		{record.Messages, 400, `{"type":"error","error":{"message":"min_tokens must be less than or equal to max_tokens=18, got 50."}}`, "min_tokens", record.KindOverflow},
-		{record.Messages, 529, `{"type":"error","error":{"type":"overloaded_error","message":"Busy"}}`, "Busy", record.KindHTTP},
-		{record.Messages, 200, "event: error\n" + data(`{"type":"error","error":{`+tooLong+`}}`), "Input", record.KindOverflow},
-		{record.Messages, 200, data(messagesWord, `{"type":"error","error":{"message":"Busy"}}`), "Busy", record.KindStreamError},
+		{record.Messages, 400, failure(noRoom), "min_tokens", record.KindOverflow},
+		{record.Messages, 529, failure(`"type":"overloaded_error","message":"Busy"`), "Busy", record.KindHTTP},
+		{record.Messages, 200, "event: error\n" + data(failure(tooLong)), "Input", record.KindOverflow},
+		{record.Messages, 200, data(messagesWord, failure(`"message":"Busy"`)), "Busy", record.KindStreamError},
 		{record.Messages, 200, data(messagesWord, `{"type":"message_stop"}`), "", record.KindTruncated},
 		{record.Responses, 200, ended("failed", `"error":{"code":"server_error",`+tooLong+`}`), "Input", record.KindOverflow},
 		{record.Responses, 200, ended("completed", `"status":"cancelled"`), "", record.KindStreamError},
@@ -171,7 +173,7 @@ func TestWhatCountsAsOutput(t *testing.T) {
 }
 
 var words = map[record.API]string{
-	record.Chat:      data(`{"id":"x","choices":[{"delta":{"content":" a"}}],"usage":{"prompt_tokens":9,"completion_tokens":1}}`),
+	record.Chat:      data(`{"choices":[{"delta":{"content":" a"}}],"usage":{"prompt_tokens":9,"completion_tokens":1}}`),
 	record.Messages:  "event: content_block_delta\n" + data(messagesWord),
 	record.Responses: "event: response.output_text.delta\n" + data(responsesWord),
 }

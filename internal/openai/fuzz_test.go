@@ -22,9 +22,11 @@ func addEvents(f *testing.F, pattern string) {
 	}
 }
 
-// decodes reports whether the JSON library reads an event that our scanner must read too. That leaves escapes as they are.
+// decodes reports whether the JSON library reads an event that our scanner must read too.
+// The scanner leaves escapes as they are.
 func decodes(event string, into any) bool {
-	return json.Unmarshal([]byte(event), into) == nil && strings.TrimSpace(event) != "null" && !strings.Contains(event, `\u`)
+	isPlain := strings.TrimSpace(event) != "null" && !strings.Contains(event, `\u`)
+	return isPlain && json.Unmarshal([]byte(event), into) == nil
 }
 
 func isCount(got int, want *uint16) bool {
@@ -79,7 +81,8 @@ func FuzzResponses(f *testing.F) {
 			return
 		}
 		u := want.Response.Usage
-		hasCounts := isCount(got.prompt, u.Input) && isCount(got.completion, u.Output) && isCount(got.cached, u.Details.Cached)
+		hasCounts := isCount(got.prompt, u.Input) && isCount(got.completion, u.Output) &&
+			isCount(got.cached, u.Details.Cached)
 		isLast := want.Type == "response.completed" || want.Type == "response.incomplete"
 		isText := want.Type == "response.output_text.delta" && want.Delta != ""
 		if !ok || got.last != isLast || got.text != isText || isLast && !hasCounts {

@@ -46,7 +46,8 @@ func (x *exchange) read(stream *events) (record.Kind, string) {
 			x.tokens.Add(int64(tokens))
 			// Or a server that ignores the limit could keep a run going for ever.
 			if x.chunks > 4*x.rec.PlannedOutput+1024 {
-				return record.KindProtocol, fmt.Sprintf("the reply went on for %d chunks, although max_tokens was %d", x.chunks, x.rec.PlannedOutput)
+				const message = "the reply went on for %d chunks, although max_tokens was %d"
+				return record.KindProtocol, fmt.Sprintf(message, x.chunks, x.rec.PlannedOutput)
 			}
 		}
 		if c.last {
@@ -63,7 +64,8 @@ func (x *exchange) drain(stream *events) (record.Kind, string) {
 }
 
 // rest is how long the next chunks can wait to be read. Waking for each is most of a replay's work, yet only the times
-// of the first and the last are kept, and which side of the window's ends each is on. So it never rests near one of those.
+// of the first and the last are kept, and which side of the window's ends each is on. So it never rests near
+// one of those.
 func (x *exchange) rest() time.Duration {
 	const (
 		longest = 100 * time.Millisecond

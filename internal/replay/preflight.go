@@ -23,7 +23,8 @@ func (r *runner) preflight(ctx context.Context, envelope prompt.Envelope) (all r
 		case i == 0:
 			all, envelope.Model = one.Server, one.Model
 		case one.Template != all.Template || (one.Engine == openai.SimulatorOwner) != (all.Engine == openai.SimulatorOwner):
-			return all, fmt.Errorf("the servers at %s and %s differ in their chat template or kind; replay against them one at a time", r.clients[0].Name(), client.Name())
+			const message = "the servers at %s and %s differ in their chat template or kind; replay against them one at a time"
+			return all, fmt.Errorf(message, r.clients[0].Name(), client.Name())
 		}
 		if one.ForcingUnproven {
 			const note = "it is not certain that the server at %s forces replies in the %s API, as the model does not " +
@@ -47,12 +48,15 @@ func (r *runner) remark(server *record.Server) {
 	if server.TokensPerWord == nil {
 		note("the server reports no usage, so prompt lengths can be neither corrected nor checked")
 	} else if *server.TokensPerWord != 1 {
-		note("the server counts %.2f tokens a word, not 1, so prompt lengths will be off and the run invalid", *server.TokensPerWord)
+		note("the server counts %.2f tokens a word, not 1, so prompt lengths will be off and the run invalid",
+			*server.TokensPerWord)
 	}
 	if server.ContextLimit > 0 && set.MaxContext > server.ContextLimit {
-		note("--max-context %d is above the server's limit of %d, so longer requests will fail", set.MaxContext, server.ContextLimit)
+		note("--max-context %d is above the server's limit of %d, so longer requests will fail",
+			set.MaxContext, server.ContextLimit)
 	}
 	if set.Timing == record.TimingArrivals && set.Duration == 0 {
-		note("at the recorded times, the last request comes after %v; --time-scale or --duration shortens that", duration(r.workload.LastArrival()).Round(time.Second))
+		note("at the recorded times, the last request comes after %v; --time-scale or --duration shortens that",
+			duration(r.workload.LastArrival()).Round(time.Second))
 	}
 }

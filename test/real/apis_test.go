@@ -24,7 +24,8 @@ func checkAPIs(t *testing.T, url string) {
 				t.Errorf("%s, %s: %+v, but in chat %+v", api, layout, r.Tokens, chat.Tokens)
 			}
 			if counted := r.Cache.GPUHitRate; counted == nil || math.Abs(hits-*counted) > 1e-9 {
-				t.Errorf("%s, %s: the replies give a hit rate of %v, and the server's counters %v", api, layout, hits, value(counted))
+				t.Errorf("%s, %s: the replies give a hit rate of %v, and the server's counters %v",
+					api, layout, hits, value(counted))
 			}
 			t.Logf("%s, %s: %d requests, hit rate %.4f", api, layout, len(r.records), hits)
 		}
