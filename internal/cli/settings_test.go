@@ -27,7 +27,7 @@ func (l *lab) samples() map[string]string {
 		shrink=2 shared-prefix=1 block-size=32 slo-ttft=3 slo-speed=3 slo-share=0.5 max-error-rate=0.5 first-token-timeout=0.001
 		stall-timeout=9 grace=0 salt=s label=a=b gpu-hour-price=3 currency=EUR need-users=3 hit-rate=0.1 max-dram=1
 		replicas=2 routing=sticky router=sglang-router session-field=user worker-header=W dp-ranks=2
-		api=messages executor=slurm parallel=2 sbatch=--x`) {
+		api=messages executor=slurm parallel=2 sbatch=--x ` + serverSamples) {
 		name, value, _ := strings.Cut(pair, "=")
 		samples[name] = value
 	}

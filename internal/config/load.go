@@ -170,6 +170,10 @@ var (
 func (s *Section) check(p *Problems, secrets *secret.Set) {
 	s.Replay.Check(p, secrets)
 	p.URLs("url", secrets, s.URL...)
+	if p.Err() == nil {
+		_, err := s.At(s.URL)
+		p.Add(err)
+	}
 	secrets.MaskArgs(s.Args)
 	secrets.MaskArgs(s.Sbatch)
 	for name, value := range s.Environment() {

@@ -46,6 +46,8 @@ type Run struct {
 	Cell    *Cell             `json:"cell,omitzero"`
 	// Deployment is what served, as far as it was known before the run.
 	Deployment *deploy.Deployment `json:"deployment,omitzero"`
+	// Prediction is set for a predicted run.
+	Prediction *Prediction `json:"prediction,omitzero"`
 	// Departures say how the run differs from another tool's of the same settings, or an imported one from ours.
 	Departures []string `json:"departures,omitempty"`
 	Salt       string   `json:"salt"`

@@ -45,7 +45,8 @@ func finderOf(ctx context.Context, t Target) (find finder, pages []*Endpoint, do
 // namesPage is true of a URL that has more of a path than a server's base.
 func (t Target) namesPage() bool {
 	path := strings.TrimSuffix(t.URL.Path, "/")
-	return t.IsPage && path != "" && !strings.HasSuffix(path, "/v1") && !strings.HasSuffix(path, "/chat/completions")
+	_, isAPI := openai.APIOf(t.URL)
+	return t.IsPage && path != "" && !strings.HasSuffix(path, "/v1") && !isAPI
 }
 
 func (t Target) endpoint(opts openai.Options) *Endpoint {

@@ -244,6 +244,7 @@ func (b *Builder) Summary() *Summary {
 		Interactivity: map[string]*float64{},
 	}
 	s.Requests.Skipped = run.Skipped
+	s.Prediction = predictionOf(run.Prediction, s)
 	for _, name := range Percentiles {
 		s.Interactivity[name] = ratio(1000, or(s.TPOT.At(name), 0))
 	}

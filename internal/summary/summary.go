@@ -48,6 +48,8 @@ type Summary struct {
 	// Workers is empty where neither metrics nor replies tell of any.
 	Workers []Worker `json:"workers"`
 	Energy  *Energy  `json:"energy"`
+	// Prediction is left out for any other run.
+	Prediction *Prediction `json:"prediction,omitzero"`
 }
 
 // Workload says what a user stands for.

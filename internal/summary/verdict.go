@@ -141,7 +141,7 @@ func (b *Builder) judgeCounts(v *Verdict, s *Summary) {
 		v.Add(Warning, "hidden_tokens", "%d replies came in too few chunks to time their tokens; they have no TPOT, and their TTFT may be late. Turn off buffering in parsers and proxies.", b.hidden)
 	}
 	if short := percent(b.short, b.plannedOutput); short > 1 {
-		advice := "Check that the server honours ignore_eos, and that --max-context is not above its limit."
+		advice := "Check that the server honours ignore_eos or min_tokens, and that --max-context is not above its limit."
 		if b.run.Settings.NaturalStop {
 			advice = "That is what --natural-stop allows; leave it out to compare servers."
 		}
