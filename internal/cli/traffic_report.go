@@ -46,6 +46,11 @@ func printRead(w io.Writer, read *logs.Result) {
 	if read.BadRows > 0 {
 		printRow(w, "Left out", "%s", format.Plural(read.BadRows, "bad row"))
 	}
+	if read.ShortReplies > 0 {
+		printRow(w, "Note", "%s had a reply length far below the size of the text, as Claude Code wrote the count "+
+			"before it was final. A replay will ask for too little; `reprise record` gets the true lengths",
+			format.Plural(read.ShortReplies, "request"))
+	}
 }
 
 func skipped(r *traffic.Report) string {

@@ -72,7 +72,7 @@ func (l *linker) byPrefix(n *node) *node {
 	// It has a reply that was given in the owner's conversation. So it is a fork, unless another conversation
 	// has had the very same text and is waiting for this turn.
 	if n.Prompt.Replies == owner.Prompt.Replies {
-		return cmp.Or(lastOpen(n, l.byEnd[owner.parent.end]), owner)
+		return cmp.Or(lastOpen(n, l.byEnd[owner.parent.end]), owner.parent)
 	}
 	return owner
 }

@@ -3,6 +3,8 @@ package traffic
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"io"
 
 	"github.com/go-json-experiment/json"
 )
@@ -100,6 +102,8 @@ func (r *Reply) ReadEvent(data []byte) {
 	switch {
 	case e.Type == "error":
 		r.fail(Failed)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		r.fail(Unfinished)
 	case err != nil:
 		r.fail(Unreadable)
 	case r.whole && (e.Status == "queued" || e.Status == "in_progress" || e.Status == "cancelled"):

@@ -47,9 +47,11 @@ func (b *bench) run(names []string) error {
 		"timing": func() error { return b.timing(256) },
 		"crowd":  func() error { return b.timing(2048) },
 		"aiperf": b.sideBySide,
+		"record": b.record,
+		"import": b.importLogs,
 	}
 	if len(names) == 0 {
-		names = []string{"cpu", "timing", "crowd", "sim", "load", "aiperf"}
+		names = []string{"cpu", "timing", "crowd", "sim", "load", "record", "import", "aiperf"}
 	}
 	for _, name := range names {
 		if parts[name] == nil {

@@ -3,18 +3,26 @@ package logs
 import (
 	"cmp"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"reprise/internal/traffic"
 )
 
 // claudeFile is a transcript of Claude Code while it is read. A reply has a row for each of its parts, so a call
 // is complete only at the end of the file.
 type claudeFile struct {
-	calls []*traffic.Call
-	byID  map[traffic.Key]*traffic.Call
+	calls []*claudeCall
+	byID  map[traffic.Key]*claudeCall
 	// agents has the main agent and the subagents of each session.
 	agents map[[2]string]*claudeAgent
 	// sidechains has the subagent of each of its rows, for the versions that give a subagent no id.
 	sidechains map[string]string
+}
+
+type claudeCall struct {
+	traffic.Call
+	// replyBytes is the size of the reply's JSON.
+	replyBytes int
 }
 
 type claudeAgent struct {
@@ -31,7 +39,7 @@ func isClaude(row *object) bool {
 func (f *fileReader) readClaude(row *object) {
 	c := &f.claude
 	if c.agents == nil {
-		c.byID = map[traffic.Key]*traffic.Call{}
+		c.byID = map[traffic.Key]*claudeCall{}
 		c.agents = map[[2]string]*claudeAgent{}
 		c.sidechains = map[string]string{}
 	}
@@ -67,9 +75,10 @@ func (c *claudeFile) agentOf(row *object) string {
 
 func (f *fileReader) readClaudeReply(row *object, call traffic.Call, agent *claudeAgent) {
 	var message struct {
-		ID    string        `json:"id"`
-		Model string        `json:"model"`
-		Usage traffic.Usage `json:"usage"`
+		ID      string         `json:"id"`
+		Model   string         `json:"model"`
+		Usage   traffic.Usage  `json:"usage"`
+		Content jsontext.Value `json:"content"`
 	}
 	row.get("message", &message)
 	written := row.requiredTime("timestamp")
@@ -87,20 +96,26 @@ func (f *fileReader) readClaudeReply(row *object, call traffic.Call, agent *clau
 		call.Name, call.Follows, call.Compacted = call.ID, agent.lastCall, agent.compacted
 		call.Start = min(cmp.Or(agent.lastRow, written), written)
 		agent.lastCall, agent.compacted = call.ID, false
-		known = &call
+		known = &claudeCall{Call: call}
 		c.byID[call.ID] = known
 		c.calls = append(c.calls, known)
 	}
 	// The last row of a reply has its final counts.
 	if message.Usage != (traffic.Usage{}) {
-		message.Usage.Fill(known)
+		message.Usage.Fill(&known.Call)
 	}
+	known.replyBytes += len(message.Content)
 	known.End = max(known.End, written)
 	agent.lastRow = max(agent.lastRow, written)
 }
 
-func (c *claudeFile) finish(log *traffic.Log) {
-	for _, call := range c.calls {
-		log.Add(*call)
+// finishClaude also counts the replies whose rows were all written before their count was final.
+func (f *fileReader) finishClaude() {
+	const mostBytesPerToken, syntax = 50, 100
+	for _, call := range f.claude.calls {
+		added := f.log.Add(call.Call)
+		if added && call.Out >= 0 && call.replyBytes > call.Out*mostBytesPerToken+syntax {
+			f.ShortReplies++
+		}
 	}
 }

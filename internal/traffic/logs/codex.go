@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reprise/internal/trace"
 	"reprise/internal/traffic"
 )
 
@@ -28,10 +29,19 @@ type codexFile struct {
 	start, end float64
 }
 
+// codexUsage is the counts of a request or of a thread, whose total has no limit. Input includes Cached.
 type codexUsage struct {
-	Input  traffic.Count `json:"input_tokens"`
-	Cached traffic.Count `json:"cached_input_tokens"`
-	Output traffic.Count `json:"output_tokens"`
+	Input  float64 `json:"input_tokens"`
+	Cached float64 `json:"cached_input_tokens"`
+	Output float64 `json:"output_tokens"`
+}
+
+func (u codexUsage) since(before codexUsage) codexUsage {
+	return codexUsage{u.Input - before.Input, u.Cached - before.Cached, u.Output - before.Output}
+}
+
+func (u codexUsage) fitsOneRequest() bool {
+	return min(u.Input, u.Cached, u.Output) >= 0 && max(u.Input, u.Cached, u.Output) <= trace.MaxTokens
 }
 
 func isCodex(row *object) bool { return row.has("type") && row.has("payload") }
@@ -111,11 +121,17 @@ func (f *fileReader) readCodexEvent(row *object) {
 		c.start = 0
 	}
 	total, last := event.Info.Total, event.Info.Last
-	isSnapshot := total.Input.Known && total == c.lastTotal
-	if event.Type != "token_count" || last.Input.N == 0 || isSnapshot {
+	if last == (codexUsage{}) && total.Input > c.lastTotal.Input {
+		last = total.since(c.lastTotal)
+	}
+	isSnapshot := total.Input > 0 && total == c.lastTotal
+	if event.Type != "token_count" || last.Input == 0 || isSnapshot {
 		return
 	}
 	at := row.requiredTime("timestamp")
+	if !last.fitsOneRequest() {
+		row.fail("payload.info.last_token_usage", "a count is not valid; "+traffic.ErrCount.Error())
+	}
 	if row.fault != nil {
 		return
 	}
@@ -124,7 +140,7 @@ func (f *fileReader) readCodexEvent(row *object) {
 	}
 	call := traffic.NewCall()
 	call.Start, call.End = min(c.start, c.end), c.end
-	call.In, call.Out, call.Cached = last.Input.N, last.Output.Value(), last.Cached.Value()
+	call.In, call.Out, call.Cached = int(last.Input), int(last.Output), int(last.Cached)
 	call.Session = f.log.Key(cmp.Or(c.session, f.path))
 	if c.isSubagent {
 		call.Agent = f.log.Key(c.thread)
@@ -138,7 +154,7 @@ func (f *fileReader) readCodexEvent(row *object) {
 // codexID knows a request by its thread and its running total. A request that a fork copied keeps its id.
 func (f *fileReader) codexID(total, last codexUsage, at float64) traffic.Key {
 	counts := fmt.Sprint(total, last)
-	if !total.Input.Known {
+	if total.Input == 0 {
 		counts = fmt.Sprint(at, last)
 	}
 	for _, ancestor := range f.codex.ancestors {

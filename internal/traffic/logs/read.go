@@ -38,6 +38,8 @@ type Result struct {
 	// BadRows were left out, and Problems names the first of them.
 	BadRows  int            `json:"bad_rows"`
 	Problems trace.Problems `json:"problems"`
+	// ShortReplies were recorded with far fewer tokens than their text must have.
+	ShortReplies int `json:"replies_counted_too_short"`
 	// PassedOver are the files in a folder that hold no traffic.
 	PassedOver trace.Problems `json:"passed_over"`
 }
@@ -110,7 +112,7 @@ func (r *reader) readFile(text io.Reader, file trace.Source) error {
 			return trace.Problems{{File: f.path, Line: line, Message: message}}
 		}
 	}
-	f.claude.finish(r.log)
+	f.finishClaude()
 	switch {
 	case f.known > 0:
 		r.Files++

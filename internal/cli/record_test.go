@@ -1,0 +1,242 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/andybalholm/brotli"
+	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"reprise/internal/mock"
+)
+
+const proxyURL = "http://127.0.0.1:8001"
+
+// recording is `reprise record` in front of serverURL.
+type recording struct {
+	*lab
+	out    string
+	client *http.Client
+	// stop interrupts it, and waits for its end.
+	stop func() *outcome
+}
+
+func (l *lab) record(flags ...string) *recording {
+	r := &recording{lab: l, out: filepath.Join(l.TempDir(), "out.jsonl")}
+	transport := &http.Transport{DialContext: l.net.Dial, DisableCompression: true}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	r.client = &http.Client{Transport: transport, CheckRedirect: stay}
+	own := *l
+	ctx, interrupt := context.WithCancel(l.ctx)
+	own.ctx = ctx
+	ended := make(chan *outcome, 1)
+	go func() {
+		ended <- own.reprise(append([]string{"record", "--upstream", serverURL + "/v1", "--out", r.out}, flags...)...)
+	}()
+	synctest.Wait()
+	r.stop = func() *outcome {
+		interrupt()
+		o := <-ended
+		o.lab = l
+		transport.CloseIdleConnections()
+		return o
+	}
+	return r
+}
+
+func (r *recording) post(path, body string, headers ...string) *http.Response {
+	r.Helper()
+	request, _ := http.NewRequest(http.MethodPost, proxyURL+path, strings.NewReader(body))
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Add(headers[i], headers[i+1])
+	}
+	response, err := r.client.Do(request)
+	if err != nil {
+		r.Fatal(err)
+	}
+	return response
+}
+
+func whole(response *http.Response) string {
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return string(text)
+}
+
+const (
+	question   = `{"messages":[{"role":"user","content":"hello"}]}`
+	firstEvent = `data: {"choices":[{"delta":{"content":"twelve bytes"}}]}` + "\n\n"
+	lastEvents = `data: {"choices":[],"usage":{"prompt_tokens":70,"completion_tokens":9}}` + "\n\ndata: [DONE]\n\n"
+)
+
+func TestARunComesBackFromRecord(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.serve(&mock.Server{Key: "sk-secret"})
+		r := l.record()
+		l.run(mock.Sessions(2, 3, 5), "--url", proxyURL, "--users", "2", "--api-key", "sk-secret").exits(0).counts(6, 0, 0, 0)
+		m := r.stop().exits(0).wrote(r.out)
+		m.corpus.Traces = m.corpus.Traces[len(m.corpus.Traces)-2:] // after the preflight's
+		m.prompts("128 192 256 | 128 192 256").replies("5 5 5 | 5 5 5")
+		l.equal("a journal is left", holdsData(r.out+".journal"), false)
+	})
+}
+
+func TestRecordChangesNothingAndStoresNoText(t *testing.T) {
+	inLab(t, func(l *lab) {
+		const body = ` {"messages": [{"role":"user","name":"MARKED","content":"MARKED \u00e9"}], "model":"MARKED",` +
+			`"user":"MARKED","metadata":{"session_id":"MARKED"},"tools":[{"name":"MARKED"}],"system":"MARKED"}`
+		const reply = `{"id":"MARKED","content":[{"text":"MARKED"}],"usage":{"input_tokens":70,"output_tokens":9}}`
+		var seen []string
+		l.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			text, _ := io.ReadAll(r.Body)
+			seen = append(seen, fmt.Sprint(r.Method, r.Host, r.RequestURI, r.Header, string(text)))
+			w.Header()["Content-Type"], w.Header()["Date"] = nil, nil
+			w.Header()["Set-Cookie"] = []string{"a=MARKED", "b=2"}
+			w.Header().Set("Location", "http://other.test:80/")
+			status := map[string]int{"/v1/messages": 200, "/v1/responses": 429, "/v1/a/b": 307}
+			w.WriteHeader(status[r.URL.Path])
+			io.WriteString(w, reply)
+		}))
+		l.serveAt("other.test:80", http.HandlerFunc(func(http.ResponseWriter, *http.Request) { l.Error("another host was asked") }))
+		r := l.record()
+		for _, path := range []string{"/v1/messages?key=MARKED;odd=%zz", "/v1/responses", "/v1/a%2Fb"} {
+			var answers []string
+			for _, base := range []string{serverURL, proxyURL} {
+				request, _ := http.NewRequest(http.MethodPost, base+path, strings.NewReader(body))
+				request.Header = http.Header{"Authorization": {"Bearer MARKED"}, "X-Api-Key": {"MARKED"},
+					"Thread-Id": {"MARKED too"}, "X-Forwarded-For": {"MARKED"}, "User-Agent": {""}}
+				if base == proxyURL {
+					request.Host = "other.test:80"
+				}
+				response, err := r.client.Do(request)
+				if err != nil {
+					l.Fatal(err)
+				}
+				answers = append(answers, fmt.Sprint(response.Status, response.Header, whole(response)))
+			}
+			if diff := cmp.Diff(answers[0], answers[1]) + cmp.Diff(seen[len(seen)-2], seen[len(seen)-1]); diff != "" {
+				l.Errorf("%s, direct and through the proxy:\n%s", path, diff)
+			}
+		}
+		journal, _ := os.ReadFile(r.out + ".journal")
+		m := r.stop().exits(0, "1 failed, 1 not for a chat model").wrote(r.out).prompts("70").replies("9")
+		l.holdsNoText(m.text())
+		l.equal("lines in the journal", bytes.Count(journal, []byte("\n")), 1)
+		l.equal("marks", strings.Count(string(journal)+m.stdout+m.stderr, "MARK"), 0)
+	})
+}
+
+func TestRecordStreamsAndCancels(t *testing.T) {
+	inLab(t, func(l *lab) {
+		cancelled := make(chan time.Time, 9)
+		l.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			io.ReadAll(r.Body)
+			call := &mock.Call{W: w, Request: r}
+			call.Write(firstEvent)
+			switch r.URL.RawQuery {
+			case "cut":
+				call.Cut()
+			case "error":
+				call.Write(`data: {"error":{"message":"out of memory"}}` + "\n\ndata: [DONE]\n\n")
+			case "uncounted":
+				call.Write("data: [DONE]\n\n")
+			default:
+				if call.Sleep(5 * time.Second) {
+					call.Write(lastEvents)
+				}
+				call.Hang()
+				cancelled <- time.Now()
+			}
+		}))
+		r := l.record()
+		receive := func(response *http.Response, want string, after time.Duration) {
+			start, got := time.Now(), make([]byte, len(want))
+			io.ReadFull(response.Body, got)
+			l.equal("event and its delay", fmt.Sprint(string(got), time.Since(start)), fmt.Sprint(want, after))
+		}
+		// This client leaves at the last event, and a kill at that moment would lose nothing.
+		response := r.post("/v1/chat/completions", question)
+		receive(response, firstEvent, 0)
+		receive(response, lastEvents, 5*time.Second)
+		l.importPaths(r.out+".journal", "--strict").prompts("70").replies("9").times("0/5")
+		response.Body.Close()
+		<-cancelled
+
+		response = r.post("/v1/chat/completions", question)
+		receive(response, firstEvent, 0)
+		left := time.Now()
+		response.Body.Close()
+		l.equal("the server's wait for the cancellation", (<-cancelled).Sub(left), time.Duration(0))
+
+		response = r.post("/v1/chat/completions?cut", question)
+		if _, err := io.ReadAll(response.Body); err == nil {
+			l.Error("a stream that was cut off ended cleanly")
+		}
+		whole(r.post("/v1/chat/completions?error", question))
+		whole(r.post("/v1/chat/completions?uncounted", question))
+
+		// A request in flight at Ctrl-C may end.
+		response = r.post("/v1/chat/completions", question)
+		go whole(response)
+		// The estimates are (16 + 5) / 4 and 12 / 4 tokens.
+		r.stop().exits(0, "1 failed, 2 cancelled or cut off", "include_usage").
+			wrote(r.out).prompts("70 | 6 | 70").replies("9 | 3 | 9")
+	})
+}
+
+func TestRecordReadsCompressedBodies(t *testing.T) {
+	pack := func(encoding, text string) string {
+		var packed bytes.Buffer
+		zstdWriter, _ := zstd.NewWriter(&packed, zstd.WithEncoderConcurrency(1))
+		w := map[string]io.WriteCloser{"gzip": gzip.NewWriter(&packed), "br": brotli.NewWriter(&packed), "zstd": zstdWriter}[encoding]
+		io.WriteString(w, text)
+		w.Close()
+		return packed.String()
+	}
+	inLab(t, func(l *lab) {
+		l.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			io.ReadAll(r.Body)
+			w.Header().Set("Content-Encoding", r.Header.Get("Accept-Encoding"))
+			io.WriteString(w, pack(r.Header.Get("Accept-Encoding"), firstEvent+lastEvents))
+		}))
+		r := l.record()
+		for _, encoding := range []string{"gzip", "br", "zstd"} {
+			response := r.post("/v1/responses", pack(encoding, question), "Content-Encoding", encoding, "Accept-Encoding", encoding)
+			l.equal(encoding, whole(response), pack(encoding, firstEvent+lastEvents))
+		}
+		l.equal("a body that is no JSON", whole(r.post("/v1/messages", "?", "Accept-Encoding", "br")), pack("br", firstEvent+lastEvents))
+		r.stop().exits(0, "1 not understood").wrote(r.out).prompts("70 | 70 | 70").reuses(2)
+	})
+}
+
+func TestRecordLosesNoFile(t *testing.T) {
+	inLab(t, func(l *lab) {
+		r := l.record()
+		response := r.post("/v1/chat/completions", question)
+		whole(response)
+		l.equal("without a server", response.StatusCode, http.StatusBadGateway)
+		l.reprise("record", "--listen", "8002", "--upstream", serverURL, "--out", r.out).exits(2, "another recording")
+		l.serve(&mock.Server{})
+		whole(r.post("/v1/chat/completions", question))
+		os.WriteFile(r.out, []byte("mine"), 0o666)
+		r.stop().exits(1, "connection refused", "traces import")
+		kept, _ := os.ReadFile(r.out)
+		l.equal("the file that came between", string(kept), "mine")
+		l.importPaths(r.out + ".journal").prompts("6")
+
+		l.reprise("record", "--upstream", serverURL, "--out", r.out).exits(2, "exists", "was killed")
+		o := l.reprise("record", "--listen", "here", "--upstream", "http://me:hunter22@server.test", "--out", r.out)
+		l.equal("passwords", strings.Count(o.exits(2, "--listen", "--upstream").stderr, "hunter22"), 0)
+	})
+}
