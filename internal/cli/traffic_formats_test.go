@@ -227,7 +227,7 @@ func TestNothingOfTheTrafficReachesTheOutput(t *testing.T) {
 		bad := l.file("bad.jsonl", strings.Join([]string{
 			texts[0], `{"MARKED":MARKED}`, `{"MARKED":"\MARKED"}`, `"MARKED"`, `{"MARKED":1}`,
 			`{"messages":["a"],"timestamp":"MARKED"}`, `{"messages":["a"],"usage":{"input_tokens":"MARKED"}}`,
-			`{"messages":{"MARKED":1}}`, `{"request":"MARKED"}`, `{"messages":["a"],"tools":[{"MARKED":1},"MARKED"]}`,
+			`{"messages":{"MARKED":1}}`, `{"request":"MARKED"}`, `{"input":"a","usage":["MARKED"]}`,
 			`{"messages":["a"],"response":{"choices":{"MARKED":"MARKED"}}}`, `{"MARKED":"MARK`,
 		}, "\n"))
 		for _, flag := range []string{"--json=true", "--json=false"} {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,11 +15,11 @@ var Lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 
 // Body is a request of the Chat Completions, Messages or Responses API.
 type Body struct {
-	Tools        []map[string]jsontext.Value `json:"tools"`
-	System       any                         `json:"system"`
-	Instructions any                         `json:"instructions"`
-	Messages     []any                       `json:"messages"`
-	Input        any                         `json:"input"`
+	Tools        jsontext.Value `json:"tools"`
+	System       jsontext.Value `json:"system"`
+	Instructions jsontext.Value `json:"instructions"`
+	Messages     Messages       `json:"messages"`
+	Input        Messages       `json:"input"`
 
 	// With one of these the server holds the history, and the body has only what is new.
 	PreviousResponse string `json:"previous_response_id"`
@@ -29,22 +30,40 @@ type Body struct {
 	SessionParams  any `json:"session_params"`
 }
 
-// messages lists the messages of any of the APIs, with the system prompt as the first.
-func (b *Body) messages() []any {
-	messages := b.Messages
-	switch input := b.Input.(type) {
-	case []any:
-		messages = input
-	case string:
-		messages = []any{input}
+// Messages are those of a request, as JSON.
+type Messages []jsontext.Value
+
+// UnmarshalJSONFrom also takes a string, which is one message of the user.
+func (m *Messages) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '"' {
+		return json.UnmarshalDecode(decoder, (*[]jsontext.Value)(m))
 	}
-	for _, system := range []any{b.System, b.Instructions} {
-		if system != nil && system != "" && len(messages) > 0 {
-			return append([]any{map[string]any{"role": "system", "content": system}}, messages...)
+	text, err := decoder.ReadValue()
+	*m = Messages{text.Clone()}
+	return err
+}
+
+// HasMessages reports whether there is a prompt in it.
+func (b *Body) HasMessages() bool { return len(b.Messages)+len(b.Input) > 0 }
+
+// prompt hashes the tools, then the system prompt, then the messages.
+func (h *Hasher) prompt(b *Body) *Prompt {
+	var messages []*message
+	if isGiven(b.Tools) {
+		messages = append(messages, h.tools(b.Tools))
+	}
+	for _, system := range []jsontext.Value{b.System, b.Instructions} {
+		if isGiven(system) {
+			messages = append(messages, h.system(system))
 		}
 	}
-	return messages
+	for _, text := range slices.Concat(b.Messages, b.Input) {
+		messages = append(messages, h.message(text))
+	}
+	return newPrompt(messages)
 }
+
+func isGiven(value jsontext.Value) bool { return len(value) > len(`""`) && value.Kind() != 'n' }
 
 // claudeSession finds the session in the `metadata.user_id` of Claude Code, in its two spellings.
 var claudeSession = regexp.MustCompile(`(?:_session_|"session_id": ?")([\w-]+)`)
@@ -78,7 +97,7 @@ func (h *Hasher) Describe(b *Body, header http.Header) Call {
 		call.Agent = h.Key(agent)
 	}
 	call.Follows = h.Key(b.PreviousResponse)
-	if b.PreviousResponse == "" && conversation == "" {
+	if b.HasMessages() && b.PreviousResponse == "" && conversation == "" {
 		call.Prompt = h.prompt(b)
 	}
 	return call

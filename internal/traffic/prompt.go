@@ -1,98 +1,74 @@
 package traffic
 
-import (
-	"github.com/go-json-experiment/json"
-)
-
-const (
-	// minTaskBytes keeps short texts, which may be equal by chance, from linking two calls.
-	minTaskBytes = 40
-	// maxTasks limits the tasks and the orders that are kept of a prompt.
-	maxTasks = 32
-)
+import "reprise/internal/prefix"
 
 // turn is the messages from..to-1 of a prompt.
 type turn struct{ from, to int }
 
-// prompt hashes the tools, then the system prompt, then the messages. It returns nil if there are no messages.
-func (h *Hasher) prompt(b *Body) *Prompt {
-	messages := b.messages()
-	if len(messages) == 0 {
-		return nil
-	}
-	c := h.newChain()
-	var text []byte
-	for _, tool := range b.Tools {
-		text = appendTool(text, tool)
-	}
-	c.add(text)
-	c.Opening = len(c.Hashes)
-
+// newPrompt chains the pieces of some messages, and notes where their parts begin.
+func newPrompt(messages []*message) *Prompt {
+	p := &Prompt{}
 	var last, prior turn
-	for i, message := range messages {
-		role := roleOf(message)
-		before := len(c.Hashes)
-		text = appendMessage(text[:0], message)
-		c.add(text)
-		if role == "system" && c.Messages == 0 {
-			c.Opening = len(c.Hashes)
+	for i, m := range messages {
+		before := len(p.Hashes)
+		p.add(m)
+		if m.isSystem && p.Messages == 0 {
+			p.Opening = len(p.Hashes)
 		} else {
-			c.Messages++
-			c.LastMessage = before
+			p.Messages++
+			p.LastMessage = before
 		}
-		if role == "assistant" {
-			if c.Replies == 0 || last.to < i {
+		if m.isReply {
+			if p.Replies == 0 || last.to < i { // the Responses API has several items in a reply
 				prior, last = last, turn{from: i}
-				c.Replies++
-				c.ReplyBytes = 0
+				p.Replies++
 			}
 			last.to = i + 1
-			c.ReplyBytes += len(text) - templateBytes
 		}
-		if c.Replies == 0 {
-			c.FirstReply = len(c.Hashes)
+		if p.Replies == 0 {
+			p.FirstReply = len(p.Hashes)
 		}
 	}
 
-	c.LastExchange = h.exchange(messages, last)
-	c.PriorExchange = h.exchange(messages, prior)
-	if c.Replies == 0 {
-		c.Tasks = h.longTexts(nil, messages[len(messages)-1], true)
-	} else {
-		c.Orders = h.longTexts(nil, messages[last.from:last.to], false)
+	p.LastExchange = exchange(messages, last)
+	p.PriorExchange = exchange(messages, prior)
+	for _, m := range messages[last.from:last.to] {
+		p.ReplyBytes += m.bytes - templateBytes
+		p.Orders = append(p.Orders, m.texts...)
 	}
-	return c.Prompt
+	if p.Replies == 0 {
+		p.Tasks = messages[len(messages)-1].texts
+	}
+	return p
 }
+
+func (p *Prompt) add(m *message) {
+	var hash Key
+	var start uint32
+	if n := len(p.Hashes); n > 0 {
+		hash, start = p.Hashes[n-1], p.Ends[n-1]
+	}
+	for i, piece := range m.pieces {
+		hash = hash.then(piece)
+		p.Hashes = append(p.Hashes, hash)
+		p.Ends = append(p.Ends, start+uint32(min(m.bytes, (i+1)*pieceBytes)))
+	}
+}
+
+// then stands for one text followed by another.
+func (k Key) then(next Key) Key { return Key(prefix.Mix(uint64(k), uint64(next))) }
 
 // exchange stands for a reply and the message that it answers.
-func (h *Hasher) exchange(messages []any, reply turn) Key {
-	text := appendContent(nil, messages[max(0, reply.from-1):reply.to])
-	if len(text) < minTaskBytes {
+func exchange(messages []*message, reply turn) (key Key) {
+	bytes := 0
+	for _, m := range messages[max(0, reply.from-1):reply.to] {
+		bytes += m.bytes - templateBytes
+		for _, piece := range m.pieces {
+			key = key.then(piece)
+		}
+	}
+	if bytes < minTaskBytes {
 		return 0
 	}
-	return h.Key(string(text))
-}
-
-// longTexts appends the keys of the long strings in some JSON: all of them, or only the arguments of tool calls.
-func (h *Hasher) longTexts(keys []Key, value any, all bool) []Key {
-	switch value := value.(type) {
-	case string:
-		if all && len(value) >= minTaskBytes && len(keys) < maxTasks {
-			keys = append(keys, h.Key(value))
-		}
-	case []any:
-		for _, item := range value {
-			keys = h.longTexts(keys, item, all)
-		}
-	case map[string]any:
-		for _, name := range shownFields(value, nil) {
-			field := value[name]
-			if encoded, ok := field.(string); ok && name == "arguments" && !all {
-				field = nil
-				_ = json.Unmarshal([]byte(encoded), &field) // a model may write bad JSON, which gives no order
-			}
-			keys = h.longTexts(keys, field, all || name == "arguments" || name == "input")
-		}
-	}
-	return keys
+	return key
 }

@@ -51,14 +51,14 @@ func appendContent(text []byte, value any) []byte {
 			text = appendContent(text, item)
 		}
 	case map[string]any:
-		for _, name := range shownFields(value, make([]string, 0, 8)) {
+		for _, name := range shownFields(value) {
 			text = appendField(text, value, name)
 		}
 	}
 	return text
 }
 
-func shownFields(object map[string]any, names []string) []string {
+func shownFields(object map[string]any) (names []string) {
 	for name := range object {
 		if !isHidden(name) {
 			names = append(names, name)

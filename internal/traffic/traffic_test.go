@@ -73,7 +73,7 @@ func TestBlocksAreSharedAsMessagesAre(t *testing.T) {
 			for turn, letter := range prompts[i] {
 				role := []string{"user", "assistant"}[turn%2]
 				text := strings.Repeat(string(letter), pieceBytes-templateBytes)
-				body.Messages = append(body.Messages, map[string]any{"role": role, "content": text})
+				body.Messages = append(body.Messages, fmt.Appendf(nil, `{"role":%q,"content":%q}`, role, text))
 			}
 			call := live.Describe(&body, nil)
 			call.Start, call.End = float64(2*i), float64(2*i+1)
@@ -107,7 +107,7 @@ func TestBlocksAreSharedAsMessagesAre(t *testing.T) {
 }
 
 func TestHashesNeedTheirSecret(t *testing.T) {
-	body := &Body{Input: "a text that someone might guess"}
+	body := &Body{Input: Messages{[]byte(`"a text that someone might guess"`)}}
 	a, b := NewHasher(), NewHasher()
 	if a.Key("id") == b.Key("id") || a.prompt(body).Hashes[0] == b.prompt(body).Hashes[0] {
 		t.Error("two hashers agree")

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,74 +90,4 @@ func firstByte(url string, body []byte) (time.Duration, error) {
 	ttft := time.Since(start)
 	_, err = io.Copy(io.Discard, response.Body)
 	return ttft, err
-}
-
-// logWriters write a session of so many turns, in which each request is sent several times.
-var logWriters = map[string]func(w io.Writer, rng *rand.Rand, session, turns, repeats int){
-	"LiteLLM": func(w io.Writer, rng *rand.Rand, session, turns, repeats int) {
-		const row = `{"call_type":"acompletion","startTime":%d,"endTime":%[1]d.5,"prompt_tokens":%d,` +
-			`"completion_tokens":80,"messages":[%s]}` + "\n"
-		messages := firstMessages(rng)
-		for turn := range turns {
-			for repeat := range repeats {
-				fmt.Fprintf(w, row, 1e9+session*1000+turn*10+repeat, len(messages)/4, messages)
-			}
-			messages += exchange(rng)
-		}
-	},
-	"Claude Code": func(w io.Writer, rng *rand.Rand, session, turns, repeats int) {
-		const envelope = `{"sessionId":"s%d","uuid":"%x","isSidechain":false,"cwd":"/src","timestamp":"%s",`
-		const result = `"type":"user","message":{"role":"user","content":[{"type":"tool_result","content":"%s"}]}}` + "\n"
-		const reply = `"type":"assistant","message":{"id":"m%d-%d","content":[{"type":"text","text":"%s"}],` +
-			`"usage":{"input_tokens":3,"cache_read_input_tokens":%d,"output_tokens":80}}}` + "\n"
-		for turn := range turns {
-			at := time.Unix(1e9+int64(turn), 0).UTC().Format(time.RFC3339)
-			for range repeats {
-				fmt.Fprintf(w, envelope+result, session, rng.Uint64(), at, code(rng, 3500))
-				fmt.Fprintf(w, envelope+reply, session, rng.Uint64(), at, session, turn, code(rng, 300), 10000+1000*turn)
-			}
-		}
-	},
-}
-
-// importLogs reads logs of the same sessions, with their text once and five times.
-func (b *bench) importLogs() error {
-	for _, c := range []struct {
-		format   string
-		sessions int
-	}{{"LiteLLM", 20}, {"Claude Code", 500}} {
-		once, _, err := b.importLog(c.format, c.sessions, 1)
-		if err != nil {
-			return err
-		}
-		fivefold, megabytes, err := b.importLog(c.format, c.sessions, 5)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("%.0f MB from %s, in %d sessions, took %.0f MB of memory\n",
-			megabytes, c.format, c.sessions, fivefold.peakMB)
-		b.showLeast("MB imported in a second of CPU", megabytes/fivefold.cpu.Seconds(), "", 100)
-		b.show("memory for five times the text, over once", fivefold.peakMB/once.peakMB, "x", 1.5)
-	}
-	return nil
-}
-
-func (b *bench) importLog(format string, sessions, repeats int) (c cost, megabytes float64, err error) {
-	file, err := os.Create(filepath.Join(b.work, "log.jsonl"))
-	if err != nil {
-		return c, 0, err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	w := bufio.NewWriter(file)
-	rng := rand.New(rand.NewPCG(1, 1))
-	for session := range sessions {
-		logWriters[format](w, rng, session, 70, repeats)
-	}
-	if err := w.Flush(); err != nil {
-		return c, 0, err
-	}
-	size, _ := file.Seek(0, io.SeekCurrent)
-	c, err = measure(nil, b.reprise, "traces", "import", file.Name(), "--strict", "--out", b.newDir()+".jsonl")
-	return c, float64(size) / 1e6, err
 }

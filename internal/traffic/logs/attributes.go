@@ -41,7 +41,10 @@ type typedValue struct {
 func plainFields(list []keyValue) map[string]jsontext.Value {
 	fields := make(map[string]jsontext.Value, len(list))
 	for _, field := range list {
-		fields[field.Key] = field.Value.appendPlain(nil)
+		fields[field.Key] = field.Value.String // which spares a long text a copy
+		if field.Value.String == nil {
+			fields[field.Key] = field.Value.appendPlain(nil)
+		}
 	}
 	return fields
 }

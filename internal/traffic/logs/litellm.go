@@ -25,18 +25,15 @@ func isLiteLLM(row *object) bool {
 	return row.has("startTime") && (row.has("call_type") || row.has("prompt_tokens"))
 }
 
-// readLiteLLM reads LiteLLM's standard logging payload.
-func (f *fileReader) readLiteLLM(row *object) {
+// parseLiteLLM reads LiteLLM's standard logging payload.
+func parseLiteLLM(h *traffic.Hasher, row *object) []finding {
 	switch {
 	case row.text("status") == "failure":
-		f.log.Skip(traffic.Failed)
-		return
+		return []finding{{skip: traffic.Failed}}
 	case !slices.Contains(liteLLMChats, row.text("call_type")):
-		f.log.Skip(traffic.NotChat)
-		return
+		return []finding{{skip: traffic.NotChat}}
 	case strings.EqualFold(strings.Trim(string(row.fields["cache_hit"]), `"`), "true"):
-		f.log.Skip(traffic.NotSent) // LiteLLM answered from its own cache
-		return
+		return []finding{{skip: traffic.NotSent}} // LiteLLM answered from its own cache
 	}
 	var metadata struct {
 		Usage     traffic.Usage  `json:"usage_object"`
@@ -55,12 +52,12 @@ func (f *fileReader) readLiteLLM(row *object) {
 		body.Metadata = metadata.Requester
 	}
 
-	call := f.log.Describe(body, header)
-	call.Session = cmp.Or(call.Session, f.log.Key(row.text("session_id")))
-	call.Group = f.log.Key(row.text("trace_id")) // which is new for each request, unless the client sets it
+	call := h.Describe(body, header)
+	call.Session = cmp.Or(call.Session, h.Key(row.text("session_id")))
+	call.Group = h.Key(row.text("trace_id")) // which is new for each request, unless the client sets it
 	id := row.text(row.first("id", "request_id"))
-	call.Name = f.log.Key(id)
-	call.ID = f.log.Key(id, row.text("startTime"))
+	call.Name = h.Key(id)
+	call.ID = h.Key(id, row.text("startTime"))
 	row.setTimes(&call, "startTime", "endTime")
 
 	metadata.Usage.Fill(&call)
@@ -72,7 +69,7 @@ func (f *fileReader) readLiteLLM(row *object) {
 		response.Usage.Fill(&call)
 	}
 	call.In, call.Out = row.count("prompt_tokens"), row.count("completion_tokens")
-	f.add(row, call, "")
+	return []finding{{call: call, fault: row.fault}}
 }
 
 // liteLLMBody puts a request together again. LiteLLM logs its messages apart from its other fields.
@@ -80,12 +77,8 @@ func liteLLMBody(row *object) *traffic.Body {
 	body := &traffic.Body{}
 	row.get("model_parameters", body)
 	body.Messages, body.Input = nil, nil
-	switch messages := row.fields["messages"]; {
-	case isRedacted(messages):
-	case messages.Kind() == '[':
+	if messages := row.fields["messages"]; messages.Kind() != '{' && !isRedacted(messages) {
 		row.get("messages", &body.Messages)
-	case messages.Kind() == '"':
-		body.Input = row.text("messages")
 	}
 	return body
 }

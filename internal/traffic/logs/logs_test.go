@@ -27,7 +27,7 @@ func FuzzRead(f *testing.F) {
 	}
 	log := traffic.NewLog()
 	var journal []byte
-	for _, messages := range [][]any{{"a"}, {"a", "b"}} {
+	for _, messages := range []traffic.Messages{{[]byte("1")}, {[]byte("1"), []byte("2")}} {
 		call := log.Describe(&traffic.Body{Messages: messages}, nil)
 		call.Start, call.End = 1, 2
 		journal = append(journal, log.Journal(call)...)

@@ -54,7 +54,8 @@ func (o *object) getEncoded(name string, into any) {
 		o.get(name, into)
 		return
 	}
-	o.decode(name, []byte(o.text(name)), into)
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(o.fields[name])), o.fields[name]) // as in text
+	o.decode(name, text, into)
 }
 
 // text is a field that is a string, or a number that serves as a name. It is empty for any other.

@@ -14,11 +14,11 @@ import (
 var bodyFields = []string{"request", "body", "request_body"}
 
 func isRequest(row *object) bool {
-	return row.has(row.first(append(bodyFields, "messages", "input")...))
+	return row.has(row.first(bodyFields...)) || row.has(row.first("messages", "input"))
 }
 
-// readRequest reads a request's body, with whatever the row says of its reply, times and session.
-func (f *fileReader) readRequest(row *object) {
+// parseRequest reads a request's body, with whatever the row says of its reply, times and session.
+func parseRequest(h *traffic.Hasher, row *object) []finding {
 	var body traffic.Body
 	bodyField := row.first(bodyFields...)
 	if row.has(bodyField) {
@@ -27,12 +27,12 @@ func (f *fileReader) readRequest(row *object) {
 		row.decode("", row.raw, &body)
 		bodyField = row.first("messages", "input")
 	}
-	if len(body.Messages) == 0 && body.Input == nil {
+	if !body.HasMessages() {
 		row.fail(bodyField, "no prompt here; log the request's `messages` or `input`")
 	}
-	call := f.log.Describe(&body, nil)
-	call.Session = cmp.Or(f.log.Key(row.text("session_id")), call.Session)
-	call.Agent = cmp.Or(f.log.Key(row.text("agent_id")), call.Agent)
+	call := h.Describe(&body, nil)
+	call.Session = cmp.Or(h.Key(row.text("session_id")), call.Session)
+	call.Agent = cmp.Or(h.Key(row.text("agent_id")), call.Agent)
 	row.setTimes(&call, row.first("timestamp", "start_time"), "end_time")
 	if row.has("duration") && call.Start != traffic.Unknown {
 		call.End = call.Start + row.seconds("duration")
@@ -40,7 +40,7 @@ func (f *fileReader) readRequest(row *object) {
 
 	var skip traffic.Reason
 	if name := row.first("response", "response_body"); row.has(name) {
-		skip = f.log.Complete(&call, readReply(row, name))
+		skip = h.Complete(&call, readReply(row, name))
 	}
 	if row.has("usage") {
 		var usage traffic.Usage
@@ -58,7 +58,7 @@ func (f *fileReader) readRequest(row *object) {
 	if skip == traffic.Unreadable {
 		row.fail("response", "not a reply of a chat API, or its counts are not valid; log it as the server sent it")
 	}
-	f.add(row, call, skip)
+	return []finding{{call, skip, row.fault}}
 }
 
 // readReply takes a reply as an object, as the text that the server sent, or as a list of events.

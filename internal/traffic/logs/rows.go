@@ -57,8 +57,8 @@ func (r *rows) Read(p []byte) (n int, err error) {
 // badRow is a fault after which the next row can be read.
 type badRow struct{ error }
 
-// next returns a row, which is valid until the next call, and the line on which it starts. The error is io.EOF at
-// the end, and a badRow for a row that is no JSON object. Any other means that the file cannot be read on.
+// next returns a row and the line on which it starts. The error is io.EOF at the end, and a badRow for a row that
+// is no JSON object. Any other means that the file cannot be read on.
 func (r *rows) next() (row *object, line int, err error) {
 	if r.failure != nil {
 		return nil, r.line, r.failure
@@ -82,7 +82,7 @@ func (r *rows) next() (row *object, line int, err error) {
 	if err != nil {
 		return nil, line, err
 	}
-	row.raw = r.take()[start:]
+	row.raw = bytes.Clone(r.take()[start:])
 	if row.fields == nil {
 		return nil, line, badRow{errors.New("this is not a JSON object; write one object for each request")}
 	}

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,47 +25,52 @@ type spanList struct {
 	Spans []map[string]jsontext.Value `json:"spans"`
 }
 
-// readSpans reads a batch of OTLP, a list of spans, or one span.
-func (f *fileReader) readSpans(row *object) {
+// parseSpans reads a batch of OTLP, a list of spans, or one span.
+func parseSpans(h *traffic.Hasher, row *object) (found []finding) {
+	if !row.has("spans") && !row.has("resourceSpans") {
+		return parseSpan(h, row)
+	}
+	var list spanList
 	var resources []struct {
 		Scopes []spanList `json:"scopeSpans"`
 	}
+	row.get("spans", &list.Spans)
 	row.get("resourceSpans", &resources)
-	for i, resource := range resources {
-		for j, scope := range resource.Scopes {
-			f.readSpanList(fmt.Sprintf("resourceSpans[%d].scopeSpans[%d].", i, j), scope)
+	if row.fault != nil {
+		return []finding{{fault: row.fault}}
+	}
+	parseList := func(path string, list spanList) {
+		for i, fields := range list.Spans {
+			found = append(found, parseSpan(h, &object{fields: fields, path: fmt.Sprintf("%sspans[%d].", path, i)})...)
 		}
 	}
-	var list spanList
-	row.get("spans", &list.Spans)
-	f.readSpanList("", list)
-	if row.has("attributes") {
-		f.readSpan(row)
+	parseList("", list)
+	for i, resource := range resources {
+		for j, scope := range resource.Scopes {
+			parseList(fmt.Sprintf("resourceSpans[%d].scopeSpans[%d].", i, j), scope)
+		}
 	}
+	return found
 }
 
-func (f *fileReader) readSpanList(path string, list spanList) {
-	for i, fields := range list.Spans {
-		span := &object{fields: fields, path: fmt.Sprintf("%sspans[%d].", path, i)}
-		f.readSpan(span)
-		f.reject(span.fault)
-	}
-}
-
-func (f *fileReader) readSpan(span *object) {
+// parseSpan finds nothing in a span that has nothing to do with a model.
+func parseSpan(h *traffic.Hasher, span *object) []finding {
 	attributes := attributesOf(span)
 	input := attributes.first("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
 	operation := attributes.text("gen_ai.operation.name")
-	if operation == "" && !attributes.has(input) && !attributes.has("gen_ai.input.messages") {
-		return // it has nothing to do with a model
-	}
-	if !slices.Contains(spanChats, operation) {
-		f.log.Skip(traffic.NotChat)
-		return
+	switch {
+	case span.fault != nil:
+		return []finding{{fault: span.fault}}
+	case operation == "" && !attributes.has(input) && !attributes.has("gen_ai.input.messages"):
+		return nil
+	case !slices.Contains(spanChats, operation):
+		return []finding{{skip: traffic.NotChat}}
+	case attributes.has("error.type") || hasErrorStatus(span):
+		return []finding{{skip: traffic.Failed}}
 	}
 
-	call := f.log.Describe(spanBody(attributes), nil)
-	call.Session = f.log.Key(attributes.text(attributes.first("gen_ai.conversation.id", "session.id")))
+	call := h.Describe(spanBody(attributes), nil)
+	call.Session = h.Key(attributes.text(attributes.first("gen_ai.conversation.id", "session.id")))
 	ids := span
 	if span.has("context") { // as the console exporter has them
 		ids = &object{}
@@ -72,8 +78,8 @@ func (f *fileReader) readSpan(span *object) {
 	}
 	traceID := strings.TrimPrefix(ids.text(ids.first("traceId", "trace_id")), "0x")
 	spanID := strings.TrimPrefix(ids.text(ids.first("spanId", "span_id")), "0x")
-	call.Group = f.log.Key(traceID)
-	call.ID = f.log.Key(spanID, traceID)
+	call.Group = h.Key(traceID)
+	call.ID = h.Key(spanID, traceID)
 	span.setTimes(&call, span.first("startTimeUnixNano", "start_time"), span.first("endTimeUnixNano", "end_time"))
 
 	call.In = attributes.count(input)
@@ -86,14 +92,7 @@ func (f *fileReader) readSpan(span *object) {
 	if cached := max(0, call.Cached) + written; call.In != traffic.Unknown && call.In < cached {
 		call.In += cached
 	}
-	if span.fault == nil {
-		span.fault = attributes.fault
-	}
-	var skip traffic.Reason
-	if attributes.has("error.type") || hasErrorStatus(span) {
-		skip = traffic.Failed
-	}
-	f.add(span, call, skip)
+	return []finding{{call: call, fault: cmp.Or(span.fault, attributes.fault)}}
 }
 
 // spanBody has no messages if the span has none, or if a limit on attributes has cut them off.
@@ -104,8 +103,11 @@ func spanBody(attributes *object) *traffic.Body {
 	if text.fault != nil {
 		return &traffic.Body{}
 	}
-	text.getEncoded("gen_ai.system_instructions", &body.System)
 	text.getEncoded("gen_ai.tool.definitions", &body.Tools)
+	text.getEncoded("gen_ai.system_instructions", &body.System)
+	if body.System == nil { // it may be plain text
+		body.System = text.fields["gen_ai.system_instructions"]
+	}
 	return body
 }
 
