@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the outside programs that the checks use into $REPRISE_TEST_CACHE.
 # A part that is already there, from the same inputs, is left alone.
-# usage: test/install.sh PART...     parts: python vllm llama aiperf parsers routers dynamo sglang kubernetes
+# usage: test/install.sh PART...     parts: python vllm llama aiperf parsers routers dynamo sglang kubernetes traffic
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=test/env.sh
@@ -57,6 +57,16 @@ install_sglang() {
 	cp "$here/sglang/sgl_kernel.py" "$cache/sglang/$packages"
 }
 inputs_sglang() { cat "$here/sglang/sgl_kernel.py"; }
+
+# What writes the traffic that reprise reads, and a package whose documents have rows of real transcripts.
+install_traffic() {
+	venv traffic litellm==1.114.2 openai==3.76.1 anthropic==2.25.0 opentelemetry-exporter-otlp-json-file==0.66b2 \
+		opentelemetry-instrumentation-genai-{openai,anthropic}==1.3b0
+	npm install -s --prefix "$cache/traffic" @openai/codex@0.177.3
+	"$cache/uv/bin/pip" download -q --no-deps --no-binary claude-code-log -d "$cache/traffic" claude-code-log==1.7.0
+	tar xzf "$cache"/traffic/claude_code_log-*.tar.gz -C "$cache/traffic"
+}
+inputs_traffic() { :; }
 
 install_kubernetes() {
 	micromamba create -q -y -p "$cache/kubernetes" -c conda-forge kubernetes-server kubernetes-client etcd

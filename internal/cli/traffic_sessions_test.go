@@ -165,7 +165,7 @@ func TestSharingFromCounts(t *testing.T) {
 			counted(2, 7000, 6400, ""), counted(3, 9900, 9536, ""),
 			counted(4, 1300, 1280, ""), counted(5, 1330, 1280, ""),
 		).prompts("6400 7000 | 9600 9900 | 1300 | 1330").reuses(100 + 150)
-		m.exits(0, "inferred from token counts for 6", "2 requests had no text, id or cached count")
+		m.exits(0, "inferred from token counts for 6", "2 requests had no text")
 		l.equal("marks", strings.Count(m.text(), `"sharing_from":"counts"`), 4)
 		l.reprise("traces", "stats", m.path).exits(0, "inferred from token counts")
 
