@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -167,9 +168,13 @@ func TestReleasedJSONFieldsStay(t *testing.T) {
 			holds(t, path, decode(t, read(t, path)), decode(t, now), false)
 		}
 	}
+	// The times follow the fit, but a user's first request is the same, and finds the same in the cache.
 	const predicted = "plan/tp1_users2_offloadoff/requests.jsonl"
-	if read(t, r.dir, "new", predicted) != read(t, r.dir, predicted) {
-		t.Error("the same cell is predicted differently")
+	counts := regexp.MustCompile(`"(user|trace|\w+_tokens)":[^,]+`)
+	first := func(text string) []string { return counts.FindAllString(strings.SplitN(text, "\n", 2)[0], -1) }
+	before, now := first(read(t, r.dir, predicted)), first(read(t, r.dir, "new", predicted))
+	if len(before) < 5 || !slices.Equal(before, now) {
+		t.Error("the same cell is predicted differently:", before, now)
 	}
 }
 

@@ -105,6 +105,26 @@ func (b Bracket) Next(limit int) int {
 	return min(max(b.Met+1, middle), limit)
 }
 
+// Narrow searches on from the bracket for the capacity. A step that is no evidence ends the search.
+func (b Bracket) Narrow(limit int, step func(users int) (*summary.Summary, error)) (Bracket, error) {
+	for users := b.Next(limit); users > 0; users = b.Next(limit) {
+		run, err := step(users)
+		if err != nil {
+			return b, err
+		}
+		point, ok := SLO(run)
+		switch {
+		case !ok || !run.IsUsable():
+			return b, nil
+		case point.Met:
+			b.Met = users
+		default:
+			b.Missed = users
+		}
+	}
+	return b, nil
+}
+
 // String gives one number only where the bracket is close.
 func (b Bracket) String() string {
 	switch {

@@ -209,7 +209,7 @@ func TestLabelsFollowTheCheckpoint(t *testing.T) {
 			l.reprise("report", o.dir, "--format", "inferencex").exits(0, `"precision": "`+want+`"`)
 		}
 		l.smallPlan("--hardware", "b200", "--precision", "fp4").exits(2, "--precision", "fp8 weights")
-		l.smallPlan("--ep", "2").exits(2, "--ep")
+		l.smallPlan("--ep", "2").exits(2, "no experts")
 	})
 }
 

@@ -39,6 +39,7 @@ type commands struct {
 	Run        runCmd        `cmd:"" help:"Replay traces against a server and measure it."`
 	Sweep      sweepCmd      `cmd:"" help:"Sweep TP x users x offload."`
 	Plan       planCmd       `cmd:"" help:"Predict a sweep without a GPU, and pick the cells worth measuring."`
+	List       listCmd       `cmd:"" help:"List the built-in models and GPUs."`
 	Recipe     recipeCmd     `cmd:"" help:"Print the commands that start one cell's server."`
 	Guard      guardCmd      `cmd:"" hidden:""`
 	Report     reportCmd     `cmd:"" help:"Write the report of stored runs and sweeps."`

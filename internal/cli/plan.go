@@ -20,7 +20,7 @@ type planCmd struct {
 }
 
 func (*planCmd) Help() string {
-	return `Predicts each cell of a sweep on a virtual clock, with no GPU, and searches each server for its capacity. Without --calibrate, times are roofline estimates. Exits with 3 unless every cell has a valid prediction.
+	return `Predicts each cell of a sweep on a virtual clock, with no GPU, and searches each server for its capacity. Times are fitted to public measurements, or with --calibrate to your own, and come with a range. Exits with 3 unless every cell has a valid prediction.
 
 Examples:
 
@@ -30,7 +30,9 @@ Examples:
 }
 
 func (c *planCmd) Run(a *app) error {
-	sw, err := sweep.Expand(a.Env, c.source(a), c.Only)
+	source := c.source(a)
+	source.IsPlan = true
+	sw, err := sweep.Expand(a.Env, source, c.Only)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,10 @@ import (
 
 func (l *lab) plan(flags ...string) *outcome {
 	dir := l.TempDir()
-	o := l.reprise(append([]string{"plan", "--model", "nvidia/Llama-3.3-70B-Instruct-FP8", "--hardware", "h200", "--tp", "2", "--out", dir}, flags...)...)
+	if !slices.Contains(flags, "--tp") {
+		flags = append([]string{"--tp", "2"}, flags...)
+	}
+	o := l.reprise(append([]string{"plan", "--model", "nvidia/Llama-3.3-70B-Instruct-FP8", "--hardware", "h200", "--out", dir}, flags...)...)
 	o.dir = dir
 	return o
 }
@@ -25,7 +28,7 @@ func (l *lab) plan(flags ...string) *outcome {
 func TestAPlanFromFlagsGivesTheSameBytesForTheSameSeed(t *testing.T) {
 	inLab(t, func(l *lab) {
 		flags := []string{"--traces", l.file("t.jsonl", agents), "--kv-cache", "5", "--duration", "30", "--max-users", "32", "--users", "2,16", "--offload", "off,2,40"}
-		a := l.plan(flags...).exits(0, "(predicted) Best", "roofline estimates", "cannot help: below the GPU pool", "16 users")
+		a := l.plan(flags...).exits(0, "(predicted) Best", "fitted to public measurements", "cannot help: below the GPU pool", "16 users")
 		b, files := l.plan(flags...), 0
 		fs.WalkDir(os.DirFS(a.dir), ".", func(path string, entry fs.DirEntry, _ error) error {
 			if !entry.IsDir() && path != ".lock" {

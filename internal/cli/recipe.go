@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"reprise/internal/config"
+	"reprise/internal/engine/spec"
 	"reprise/internal/recipe"
 	"reprise/internal/sweep"
 	"reprise/internal/system"
@@ -61,7 +62,8 @@ func (c *recipeCmd) Run(a *app) error {
 }
 
 func (c *recipeCmd) printRecipe(a *app) error {
-	r, err := recipe.For(string(cmp.Or(c.Engine, "vllm")), string(c.Hardware))
+	gpu, _ := spec.FindGPU(string(c.Hardware)) // the recipe's error names those that there are
+	r, err := recipe.For(string(cmp.Or(c.Engine, "vllm")), cmp.Or(gpu.Like, string(c.Hardware)))
 	if err != nil {
 		return system.BadInput(err)
 	}

@@ -21,23 +21,28 @@ type simCmd struct {
 	Port int    `default:"8000" help:"Port to listen on; 0 picks a free one."`
 
 	Model     string `placeholder:"NAME|config.json" help:"A model by its Hub name, or its config.json (default: Llama 3.3 70B in FP8)."`
-	Hardware  string `default:"h200" help:"h100, h200, b200, mi300x, mi325x or mi355x."`
+	Hardware  string `default:"h200" help:"A GPU like h200, b200 or mi355x, or a .yaml file that describes one. See 'reprise list'."`
 	TP        int    `name:"tp" placeholder:"N" help:"GPUs, in tensor parallel (default: the fewest that hold a whole context)."`
+	DP        int    `name:"dp" placeholder:"N" help:"Split them into so many ranks, with data-parallel attention."`
+	EP        int    `name:"ep" placeholder:"N" help:"Spread the experts over so many of them."`
 	Precision string `enum:",bf16,fp8,fp4" default:"" placeholder:"TYPE" help:"Weights in bf16, fp8 or fp4 (default: as the model's name or config says)."`
+	config.Speculation
+	config.UnknownModel
 
 	Offload        offloadSize   `placeholder:"GiB" help:"Host-memory KV tier for the whole server, or off, or noprefix for no prefix caching."`
 	Disk           config.GiB    `placeholder:"GiB" help:"Disk KV tier for the whole server."`
 	OffloadBackend string        `enum:"native,simple,lmcache" default:"native" help:"What keeps the tiers. lmcache uses 72% of its host memory, and simple keeps a latent cache once for each rank."`
 	OffloadWeights config.GiB    `placeholder:"GiB" help:"Move weights off each GPU, as vLLM's --cpu-offload-gb does: more KV room, slower steps."`
-	HostBandwidth  config.Amount `placeholder:"GB/s" help:"Between each GPU and host memory (default: 50)."`
+	HostBandwidth  config.Amount `placeholder:"GB/s" help:"Between each GPU and host memory (default: the GPU's)."`
 
 	// Those of vLLM's settings that the engine models:
-	KVCacheDtype        string `name:"kv-cache-dtype" enum:"auto,bf16,fp8" default:"auto" help:"Type of the KV cache; auto is the model's own."`
-	KVTokens            int    `name:"kv-tokens" placeholder:"N" help:"Size of the GPU's KV pool (default: what fits beside the weights)."`
-	BlockSize           int    `default:"64" help:"Tokens in a KV block."`
-	MaxModelLen         int    `placeholder:"N" help:"Context limit (default: the model's). It is never more than the pool."`
-	MaxNumBatchedTokens int    `placeholder:"N" help:"Tokens in one step (default: vLLM's for that GPU)."`
-	MaxNumSeqs          int    `default:"1024" help:"Requests in one step."`
+	KVCacheDtype                 string `name:"kv-cache-dtype" enum:"auto,bf16,fp8" default:"auto" help:"Type of the KV cache; auto is the model's own."`
+	KVTokens                     int    `name:"kv-tokens" placeholder:"N" help:"Size of the GPU's KV pool (default: what fits beside the weights)."`
+	BlockSize                    int    `default:"64" help:"Tokens in a KV block."`
+	MaxModelLen                  int    `placeholder:"N" help:"Context limit (default: the model's). It is never more than the pool."`
+	MaxNumBatchedTokens          int    `placeholder:"N" help:"Tokens in one step (default: vLLM's for that GPU)."`
+	MaxNumSeqs                   int    `default:"1024" help:"Requests in one step."`
+	PrefixCacheRetentionInterval string `default:"0" placeholder:"N" help:"Tokens between the checkpoints of a windowed or hybrid model: 0 for prompts' ends, None for every block."`
 }
 
 // offloadSize also takes the words of a sweep file.
@@ -56,7 +61,7 @@ func (o *offloadSize) UnmarshalText(text []byte) error {
 }
 
 func (*simCmd) Help() string {
-	return `Serves the OpenAI chat API and vLLM's metrics from a model of vLLM's scheduler and caches. It needs no GPU. Runs against it are marked as simulated.
+	return `Serves the chat, Messages and Responses APIs and vLLM's metrics from a model of vLLM's scheduler and caches. It needs no GPU. Runs against it are marked as simulated.
 
 Examples:
 
@@ -73,7 +78,7 @@ func (c *simCmd) Run(a *app) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another --port or --host", err)
 	}
-	const heading = "SIMULATED server at http://%s: no model runs, and times are roofline estimates\n%s"
+	const heading = "SIMULATED server at http://%s: no model runs, and times are estimates\n%s"
 	fmt.Fprintf(a.Stdout, heading, listener.Addr(), report.Server(server))
 	options := simserver.Options{Version: a.Version, Warn: func(text string) { a.Say("%s", text) }}
 	return simserver.Serve(a.ctx, listener, server, options)
@@ -88,6 +93,12 @@ func (c *simCmd) resolve(a *app) (*spec.Server, error) {
 	p.Within("max-model-len", c.MaxModelLen, 0, trace.MaxTokens)
 	p.Within("max-num-batched-tokens", c.MaxNumBatchedTokens, 0, trace.MaxTokens)
 	p.Within("max-num-seqs", c.MaxNumSeqs, 1, 1<<20)
+	p.Within("dp", c.DP, 0, 1024)
+	p.Within("ep", c.EP, 0, 1024)
+	c.Speculation.Check(&p)
+	c.UnknownModel.Check(&p)
+	retention, err := spec.ParseRetention(c.PrefixCacheRetentionInterval)
+	p.If(err != nil, "prefix-cache-retention-interval", "%v", err)
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
@@ -97,10 +108,14 @@ func (c *simCmd) resolve(a *app) (*spec.Server, error) {
 	if c.Offload.gib+c.Disk+c.OffloadWeights == 0 {
 		a.flags.Origins().Unused(a.Env, "nothing is offloaded", "host-bandwidth", "offload-backend")
 	}
-	model, err := input.Model(a.ctx, a.Env, cmp.Or(c.Model, spec.DefaultModel))
+	model, err := input.Model(a.ctx, a.Env, cmp.Or(c.Model, spec.DefaultModel), c.UnknownModel)
 	if err != nil {
 		return nil, err
 	}
+	if model.KVPerCheckpoint() == 0 {
+		a.flags.Origins().Unused(a.Env, "the model has no checkpoints", "prefix-cache-retention-interval")
+	}
+	c.Speculation.NoteUnused(a.Env, a.flags.Origins())
 	model.SetKVType(c.KVCacheDtype)
 	model.Precision = cmp.Or(spec.Precision(c.Precision), model.Precision)
 	gpu, err := spec.FindGPU(c.Hardware)
@@ -111,6 +126,11 @@ func (c *simCmd) resolve(a *app) (*spec.Server, error) {
 		Model:         model,
 		GPU:           gpu,
 		TP:            c.TP,
+		DP:            c.DP,
+		EP:            c.EP,
+		Drafts:        c.Deployed().Drafts,
+		Acceptance:    c.Deployed().Acceptance,
+		Retention:     retention,
 		HostGiB:       float64(c.Offload.gib),
 		Backend:       c.OffloadBackend,
 		NoPrefix:      c.Offload.noPrefix,

@@ -37,8 +37,8 @@ func TestRunsAgainstTheSimulatorAreMarked(t *testing.T) {
 		l.is("prompt tokens", o.Server.Grew(record.PromptTokens), float64(o.Tokens.Input))
 		l.is("hits", o.Server.Grew(record.PromptGPU), float64(*o.Tokens.Cached))
 		l.is("output", o.Server.Grew(record.Generated), float64(o.Tokens.Output))
-		// 70 GB of weights at 80% of 4.8 TB/s, and the fixed cost.
-		l.near("TPOT", o.TPOT.P50, 19.9, 0.2)
+		// InferenceX measured 21.5 ms with four users of this model on one H200.
+		l.near("TPOT", o.TPOT.P50, 21.5, 1)
 	})
 }
 

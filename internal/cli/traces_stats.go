@@ -22,6 +22,7 @@ type statsCmd struct {
 	HTML         string   `name:"html" placeholder:"FILE" help:"Also write a page with the distributions and a bar for each request."`
 	Trace        string   `placeholder:"ID" help:"The trace that the page shows first."`
 	JSON         bool     `name:"json" help:"Print JSON."`
+	config.UnknownModel
 	config.Reading
 }
 
@@ -36,12 +37,13 @@ func (c *statsCmd) Run(a *app) error {
 	var p config.Problems
 	p.Within("max-context", c.MaxContext, 0, math.MaxInt32)
 	p.If(!textfile.IsFreeOr(c.HTML, "<!doctype html>"), "html", "%s exists and is no page; name a file like workload.html", c.HTML)
+	c.UnknownModel.Check(&p)
 	if err := p.Err(); err != nil {
 		return err
 	}
 	given := a.flags.Origins()
 	if c.Model == "" {
-		given.Unused(a.Env, "there is no --model", "kv-cache-dtype")
+		given.Unused(a.Env, "there is no --model", "kv-cache-dtype", "kv-bytes-per-token")
 	}
 	if c.HTML == "" {
 		given.Unused(a.Env, "there is no page without --html", "trace")
@@ -54,12 +56,12 @@ func (c *statsCmd) Run(a *app) error {
 		analysis.Cut(c.MaxContext, corpus)
 	}
 	if c.Model != "" {
-		model, err := input.Model(a.ctx, a.Env, c.Model)
+		model, err := input.Model(a.ctx, a.Env, c.Model, c.UnknownModel)
 		if err != nil {
 			return err
 		}
 		model.SetKVType(c.KVCacheDtype)
-		analysis.Weigh(c.Model, model.KVPerToken())
+		analysis.Weigh(&model)
 	}
 	if c.HTML != "" {
 		page := func(w io.Writer) error { return report.WorkloadPage(w, analysis, c.Trace) }

@@ -49,7 +49,7 @@ func TestAFileGivesTypedSettings(t *testing.T) {
 	for _, pair := range [][2]any{
 		{two.Users, Users{8, 16, Auto}},
 		{four.Users, Users{4}},
-		{two.Hardware, Word("h200")},
+		{two.Hardware, Hardware("h200")},
 		{two.Duration, Seconds(1800)},
 		{four.Duration, Seconds(5400)},
 		{four.Stored(1).Warmup, 0.0},

@@ -24,6 +24,8 @@ type Source struct {
 	Flags Flags
 	// Defaults stand where both are silent. They are words, by their flag's name.
 	Defaults map[string]string
+	// IsPlan says that no server will run.
+	IsPlan bool
 }
 
 // Sweep is a checked sweep file.
@@ -39,6 +41,9 @@ type Section struct {
 	TP int
 	Settings
 	Origins Origins
+	// GPU has only its name, unless the hardware is one that is modelled.
+	GPU    spec.GPU
+	IsPlan bool
 	// takesDRAM says that an arm has its size from the setting dram.
 	takesDRAM bool
 }
@@ -73,6 +78,8 @@ func Load(env *system.Env, source Source) (*Sweep, error) {
 		p.Origins = section.Origins
 		section.check(&p, env.Secrets)
 		section.checkMissing(&p, f.where)
+		section.findGPU(&p)
+		section.Speculation.NoteUnused(env, section.Origins)
 		p.If(len(section.URL) > 0 && len(tps) > 1, "url",
 			"a server that runs already has one TP; choose it with --tp, or leave out --url")
 		sweep.Sections = append(sweep.Sections, section)
@@ -82,7 +89,7 @@ func Load(env *system.Env, source Source) (*Sweep, error) {
 
 // gather lays the sources of one TP over each other.
 func gather(f *file, tp int, source Source) (*Section, error) {
-	s := &Section{TP: tp, Origins: Origins{}}
+	s := &Section{TP: tp, Origins: Origins{}, IsPlan: source.IsPlan}
 	var p Problems
 	p.Add(kong.ApplyDefaults(&s.Settings))
 	flags := flagsOf(&s.Settings)
@@ -179,6 +186,8 @@ func (s *Section) check(p *Problems, secrets *secret.Set) {
 	for name, value := range s.Environment() {
 		secrets.MaskValue(name, value)
 	}
+	s.Speculation.Check(p)
+	s.UnknownModel.Check(p)
 	p.Within("ep", s.EP, 0, 1024)
 	p.Within("dp", s.DP, 0, 1024)
 	p.Within("repeat", s.Repeat, 1, 100)
@@ -222,14 +231,25 @@ func (s *Section) checkMissing(p *Problems, where string) {
 	}
 	missing(s.Model == "", "model", "set it in the file or with --model")
 	missing(s.TP == 0, "tpN", "add a key like tp8, or give --tp")
-	if s.Engine == "llamacpp" || s.Recipe != "" {
-		return
+	missing(s.Hardware == "" && s.needsKnownGPU(), "hardware", "set it in the file or with --hardware")
+}
+
+// needsKnownGPU is false where the hardware is only a label.
+func (s *Section) needsKnownGPU() bool {
+	return !s.IsRunning() && (s.IsPlan || s.Engine != "llamacpp" && s.Recipe == "")
+}
+
+func (s *Section) findGPU(p *Problems) {
+	name := string(s.Hardware)
+	gpu, err := spec.FindGPU(name)
+	s.GPU = gpu
+	switch {
+	case err == nil:
+	case spec.IsGPUFile(name):
+		p.If(true, "hardware", "%v", err)
+	case name != "" && s.needsKnownGPU():
+		p.If(true, "hardware", "%v; a .yaml file can describe another GPU", checkChoice(name, spec.GPUNames()...))
+	default:
+		s.GPU.Name = name
 	}
-	missing(s.Hardware == "", "hardware", "set it in the file or with --hardware")
-	var known []string
-	for _, gpu := range spec.GPUs {
-		known = append(known, gpu.Name)
-	}
-	err := checkChoice(string(s.Hardware), known...)
-	p.If(s.Hardware != "" && err != nil, "hardware", "%v", err)
 }

@@ -1,12 +1,14 @@
 package config
 
+import "cmp"
+
 // Server says which servers a sweep has, and at which loads.
 type Server struct {
 	Only []string `group:"Sweep" placeholder:"NAME" help:"Only these cells, by name or by a pattern like 'tp8_*'."`
 
 	Model        string   `group:"Sweep" help:"The model, as the server takes it."`
-	Hardware     Word     `group:"Sweep" help:"h100, h200, b200, mi300x, mi325x or mi355x."`
-	Engine       Word     `group:"Sweep" enum:",vllm,sglang,llamacpp,sim" default:"" placeholder:"NAME" help:"vllm (the default), sglang, llamacpp or sim."`
+	Hardware     Hardware `group:"Sweep" placeholder:"GPU" help:"A GPU like h200, b200 or mi355x, or a .yaml file that describes one. See 'reprise list'."`
+	Engine       Word     `group:"Sweep" enum:",vllm,sglang,trtllm,llamacpp,sim" default:"" placeholder:"NAME" help:"vllm (the default), sglang, llamacpp or sim. trtllm can be predicted, or started by a recipe of yours."`
 	Precision    Word     `group:"Sweep" enum:",fp8,fp4,bf16" default:"" placeholder:"TYPE" help:"Which part of the recipe: fp8 (the default) and fp4 keep the KV cache in FP8, and bf16 in the model's type. The weights are the checkpoint's."`
 	Users        Users    `group:"Sweep" placeholder:"LIST" help:"Like 8,16,32; or auto, to search for the capacity."`
 	Offload      Offloads `group:"Sweep" placeholder:"LIST" help:"Like off,noprefix,600 or '{backend: lmcache, dram: 600}' (default: on,off)."`
@@ -14,6 +16,8 @@ type Server struct {
 	KVCache      GiB      `group:"Sweep" name:"kv-cache" placeholder:"GiB" help:"The GPU pool of every arm, for the whole server (default: estimated for models that are built in or on disk)."`
 	EP           int      `group:"Sweep" name:"ep" placeholder:"N" help:"Expert parallel."`
 	DP           int      `group:"Sweep" name:"dp" placeholder:"N" help:"Data-parallel attention."`
+	Speculation  `group:"Sweep"`
+	UnknownModel `group:"Sweep"`
 	Replicas     Replicas `group:"Sweep" placeholder:"LIST" help:"Like 1,2,4: so many servers, each on GPUs of its own, behind a router. Sizes are those of each (default: 1)."`
 	Routing      Routings `group:"Sweep" placeholder:"LIST" help:"Among round-robin, sticky and cache-aware (default: sticky)."`
 	Router       string   `group:"Sweep" placeholder:"NAME" help:"vllm-router, sglang-router or a router's recipe file (default: the engine's own)."`
@@ -40,3 +44,6 @@ type Execution struct {
 	NoExclusive bool     `group:"Slurm" help:"Let other jobs share a node, and with it PCIe and memory."`
 	NoGRES      bool     `group:"Slurm" name:"no-gres" help:"Ask for no GPUs or memory, on a cluster that does not schedule them."`
 }
+
+// RecipePrecision names the part of a recipe that sets the type of the KV cache.
+func (s *Server) RecipePrecision() string { return cmp.Or(string(s.Precision), "fp8") }

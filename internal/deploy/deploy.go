@@ -21,7 +21,14 @@ type Deployment struct {
 	// Offload is that of each replica.
 	Offload Offload `json:"offload"`
 	// Routing is empty unless reprise set up the router, or modelled it.
-	Routing Routing `json:"routing,omitzero"`
+	Routing     Routing     `json:"routing,omitzero"`
+	Speculation Speculation `json:"speculation,omitzero"`
+}
+
+// Speculation has each decode step check Drafts more tokens, and yield Acceptance on average.
+type Speculation struct {
+	Drafts     int     `json:"draft_tokens"`
+	Acceptance float64 `json:"acceptance_length"`
 }
 
 // Role is the part of a request that a group serves.
@@ -107,6 +114,9 @@ func (d Deployment) Layout() string {
 		if g.EP > 1 {
 			parts = append(parts, fmt.Sprint("EP", g.EP))
 		}
+	}
+	if s := d.Speculation; s.Drafts > 0 {
+		parts = append(parts, fmt.Sprintf("%g tokens a step of %d", s.Acceptance, s.Drafts+1))
 	}
 	if d.Routing != "" {
 		parts = append(parts, string(d.Routing))

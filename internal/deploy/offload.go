@@ -32,6 +32,14 @@ func (o Offload) IsOff() bool { return o == Off }
 // IsKnown is false where nobody said what the server has.
 func (o Offload) IsKnown() bool { return o.Label != "" && o != Unknown }
 
+// BackendOn names what keeps the tier on an engine. SGLang's own is HiCache, which is also what no tier would be.
+func (o Offload) BackendOn(engine string) string {
+	if engine == "sglang" && cmp.Or(o.Backend, "native") == "native" {
+		return "hicache"
+	}
+	return o.Backend
+}
+
 // GiB is all the memory and disk that the setting takes.
 func (o Offload) GiB() float64 { return o.DRAM + o.NVMe + o.Weights }
 

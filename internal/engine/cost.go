@@ -2,48 +2,123 @@ package engine
 
 import "math"
 
-// Cost gives the time of a step, in seconds. The matrix multiplications take the longer of their arithmetic
-// and of reading the weights; attention comes on top.
+// Cost gives the time of a step, in seconds. Matrix multiplications take about the longer of their arithmetic
+// and of reading their weights. Everything else comes on top.
 type Cost struct {
-	Step  float64 `json:"step_s"`  // fixed
-	Token float64 `json:"token_s"` // arithmetic for each token computed
-	// Weights is for reading those that every token needs, and Experts for all the routed ones,
-	// of which a token picks ExpertShare.
-	Weights     float64 `json:"weights_s"`
-	Experts     float64 `json:"experts_s"`
-	ExpertShare float64 `json:"expert_share"`
-	// Pair is prefill attention, for each token and each one before it.
-	Pair float64 `json:"pair_s"`
+	// Step is fixed, and Sequence is for each request in the batch.
+	Step, Sequence float64
+	// Eager is the least that a step with a prefill takes, as the CPU launches its kernels one by one.
+	Eager float64
+	// Token is the arithmetic for each token in the weights that every token uses, and Weights is for reading those.
+	Token, Weights float64
+	// ExpertToken and Experts are the same for the routed experts.
+	ExpertToken, Experts float64
+	// A token picks ExpertShare of the experts. With a Spread below 1, tokens tend to pick the same ones.
+	ExpertShare, Spread float64
+	// Move is for the activations of each token of a rank, and Exchange for each token of any rank.
+	Move, Exchange float64
+
+	// Pair is prefill attention, for each token and each one before it. Prefix is for each token before a chunk.
+	Pair, Prefix float64
 	// Context is decode attention, for each token of context read.
-	Context float64 `json:"context_s"`
+	Context float64
+	// NearPair and NearContext are the same for layers that attend to no more than Reach tokens.
+	NearPair, NearContext float64
+	Reach                 int
+
+	// Before the scheduler sees it, a request takes Request, Tokenize for each token of its prompt,
+	// and Crowd for each other request that the server is answering.
+	Request, Tokenize, Crowd float64
 }
 
-// work is what one step computes.
-type work struct {
-	tokens         int
-	pairs, context float64
-}
+// Factors correct a cost. They multiply its fixed times, its arithmetic, its reading of memory,
+// and its prefill attention.
+type Factors [4]float64
 
-// add counts n tokens that follow so many computed ones.
-func (w *work) add(computed, n int) {
-	if w.tokens += n; n == 1 {
-		w.context += float64(computed + 1)
-	} else {
-		w.pairs += float64(n) * (float64(computed) + float64(n+1)/2)
+// Times returns the corrected cost.
+func (c Cost) Times(f Factors) Cost {
+	groups := [len(f)][]*float64{
+		{&c.Step, &c.Sequence, &c.Eager, &c.Request, &c.Crowd},
+		{&c.Token, &c.ExpertToken, &c.Move, &c.Exchange, &c.Tokenize},
+		{&c.Weights, &c.Experts, &c.Context, &c.NearContext},
+		{&c.Pair, &c.Prefix, &c.NearPair},
 	}
+	for i, group := range groups {
+		for _, seconds := range group {
+			*seconds *= f[i]
+		}
+	}
+	return c
 }
+
+// Work is what a rank computes in one step. The fields match those of Cost.
+type Work struct {
+	// AllTokens counts those of all ranks, which share the experts.
+	Tokens, AllTokens        float64
+	Sequences                float64
+	Prefills                 bool
+	Pairs, NearPairs, Prefix float64
+	Context, NearContext     float64
+}
+
+// AddDecode counts a request that has so many tokens behind it, and checks some more.
+func (w *Work) AddDecode(computed, tokens, reach int) {
+	w.Sequences++
+	w.Tokens += float64(tokens)
+	w.Context += float64(computed + 1)
+	w.NearContext += float64(min(computed+1, reach))
+}
+
+// AddPrefill counts n tokens that follow so many computed ones.
+func (w *Work) AddPrefill(computed, n, reach int) {
+	w.Prefills = true
+	w.Sequences++
+	w.Tokens += float64(n)
+	w.Prefix += float64(computed)
+	w.Pairs += pairs(computed, n)
+	within := min(n, max(0, reach-computed))
+	w.NearPairs += pairs(computed, within) + float64((n-within)*reach)
+}
+
+func pairs(computed, n int) float64 { return float64(n) * (float64(computed) + float64(n+1)/2) }
+
+// Time is how long a step takes.
+func (c *Cost) Time(w *Work) float64 {
+	seconds := c.base(w) + c.reading(w)
+	if w.Prefills {
+		return overlapped(seconds, c.Eager)
+	}
+	return seconds
+}
+
+// Delay is the time from a request's arrival to its place in the queue.
+func (c *Cost) Delay(prompt, others float64) float64 {
+	return c.Request + c.Tokenize*prompt + c.Crowd*others
+}
+
+// ofRank is the part of a step's time that depends on a rank's own batch.
+func (c *Cost) ofRank(w *Work) float64 { return c.own(w) + c.reading(w) }
 
 // base is all of a step's time but its decode attention.
-func (c *Cost) base(w *work) float64 {
-	read := c.Weights
-	if c.Experts > 0 {
-		read += c.Experts * (1 - math.Pow(1-c.ExpertShare, float64(w.tokens)))
+func (c *Cost) base(w *Work) float64 {
+	seconds := c.Step + c.own(w) + c.Exchange*w.AllTokens
+	if c.Experts == 0 {
+		return seconds
 	}
-	return c.Step + max(c.Token*float64(w.tokens), read) + c.Pair*w.pairs
+	picked := 1 - math.Pow(1-c.ExpertShare, math.Pow(w.AllTokens, c.Spread))
+	return seconds + overlapped(c.ExpertToken*w.AllTokens, c.Experts*picked)
 }
 
-// after is when a step ends that starts at now. The conversion keeps the compiler from fusing the operations,
-// which would round differently from one processor to another.
-func (c *Cost) after(now, base, context float64) float64 {
-	return now + (base + float64(c.Context*context))
+func (c *Cost) own(w *Work) float64 {
+	attention := c.Pair*w.Pairs + c.NearPair*w.NearPairs + c.Prefix*w.Prefix
+	return c.Sequence*w.Sequences + overlapped(c.Token*w.Tokens, c.Weights) + c.Move*w.Tokens + attention
 }
+
+// reading is decode attention. The conversions keep the compiler from fusing the operations, which would round
+// differently in a jump than in single steps.
+func (c *Cost) reading(w *Work) float64 {
+	return float64(c.Context*w.Context) + float64(c.NearContext*w.NearContext)
+}
+
+// overlapped is the time of two things that go on at once, and get in each other's way where they are about equal.
+func overlapped(a, b float64) float64 { return math.Sqrt(a*a + b*b) }

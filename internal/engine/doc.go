@@ -6,6 +6,7 @@
 //   - A request is admitted only if its whole prompt fits. When blocks run out, the newest is preempted.
 //   - Released blocks keep their content until they are reused: oldest first, and tail before head.
 //   - Offload tiers are inclusive. Prompt blocks are copied as they are computed, and stay after a load.
+//   - Windowed and recurrent layers share the pool, and a hit ends at the last checkpoint of theirs (checkpoints.go).
 //
 // Two things make it fast. Blocks are held as runs (segments.go), so the work does not grow with a prompt's
 // length. And Step jumps over decode steps in which nothing is decided.

@@ -1,8 +1,11 @@
 package engine
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
-// Config describes an engine.
+// Config describes an engine. Sizes are those of each rank.
 type Config struct {
 	BlockSize int
 	// Blocks is the GPU pool, less the one block that vLLM reserves.
@@ -10,53 +13,65 @@ type Config struct {
 	TokenBudget int // for one step
 	MaxRunning  int
 	// NoPrefix turns prefix caching off, and with it the tiers.
-	NoPrefix   bool
-	Host, Disk TierConfig
+	NoPrefix    bool
+	Host, Disk  TierConfig
+	Checkpoints Checkpoints
+	// Ranks have a scheduler and caches each, and take their steps together, as with data-parallel attention.
+	// 0 stands for 1.
+	Ranks int
+	// With speculation, a decode step checks Drafts more tokens for each request, and yields Acceptance on average.
+	Drafts     int
+	Acceptance float64
 	Cost       Cost
 }
 
-// Engine is one scheduler with its caches.
+// Tokens is the most that a request may have, reply included. One with more could never end.
+func (c *Config) Tokens() int { return (c.Blocks - c.Checkpoints.MostBlocks()) * c.BlockSize }
+
+func (c *Config) blocksFor(tokens int) int { return (tokens + c.BlockSize - 1) / c.BlockSize }
+
+// Engine is one server.
 type Engine struct {
 	Config
-	pool  pool
-	tiers []*tier
-
-	// parked requests hold GPU blocks and wait for a load, or to run after it.
-	running, parked, waiting []*Request
-	// finished requests have not refreshed their blocks in the tiers yet.
-	finished  []*Request
-	transfers []transfer
-
-	batch  []*Request
-	work   work
-	output []*Request
-	stats  Stats
+	ranks []*rank
+	// arriving requests are still being read and tokenized.
+	arriving []*Request
+	output   []*Request
 }
 
 // New returns an engine with empty caches.
 func New(cfg Config) *Engine {
+	cfg.Ranks, cfg.Acceptance = max(1, cfg.Ranks), max(1, cfg.Acceptance)
 	e := &Engine{Config: cfg}
-	e.pool.init()
-	e.pool.empty = cfg.Blocks
-	for index, tc := range [tierCount]TierConfig{cfg.Host, cfg.Disk} {
-		if tc.Blocks > 0 && !cfg.NoPrefix {
-			t := &tier{TierConfig: tc, index: index}
-			t.init()
-			e.tiers = append(e.tiers, t)
-		}
+	for range cfg.Ranks {
+		e.ranks = append(e.ranks, newRank(cfg))
 	}
 	return e
 }
 
-// Tokens is the size of the GPU pool. A request with more, reply included, could never end.
-func (c *Config) Tokens() int { return c.Blocks * c.BlockSize }
-
-// Add queues a request for the next step. It must fit the pool.
-func (e *Engine) Add(r *Request) {
+// Add takes a request that arrived at some time. It must fit the pool.
+func (e *Engine) Add(r *Request, arrived float64) {
 	if r.Prompt < 1 || r.Reply < 1 || r.Prompt+r.Reply > e.Tokens() {
 		panic("engine: a request that can never end")
 	}
-	e.waiting = append(e.waiting, r)
+	if r.Rank == AnyRank {
+		r.Rank = e.idlestRank()
+	}
+	k := e.ranks[r.Rank]
+	r.Others = len(k.running)
+	r.Queued = arrived + e.Cost.Delay(float64(r.Prompt), float64(r.Others))
+	k.load++
+	e.arriving = append(e.arriving, r)
+}
+
+func (e *Engine) idlestRank() int {
+	idlest := 0
+	for i, k := range e.ranks {
+		if k.load < e.ranks[idlest].load {
+			idlest = i
+		}
+	}
+	return idlest
 }
 
 // Cancel drops a request, wherever it is.
@@ -64,166 +79,120 @@ func (e *Engine) Cancel(r *Request) {
 	if r.gone {
 		return
 	}
-	for _, list := range []*[]*Request{&e.running, &e.parked, &e.waiting} {
+	k := e.ranks[r.Rank]
+	for _, list := range []*[]*Request{&e.arriving, &k.running, &k.parked, &k.waiting} {
 		*list = slices.DeleteFunc(*list, func(other *Request) bool { return other == r })
 	}
 	r.computed = 0 // there is nothing left to offer
-	e.retire(r)
-}
-
-func (e *Engine) retire(r *Request) {
-	r.gone = true
-	e.pool.release(r)
-	if len(e.tiers) > 0 {
-		e.finished = append(e.finished, r)
-	}
+	k.retire(r)
 }
 
 // Step is what a call to Engine.Step did.
 type Step struct {
-	// End is when to call again. If the engine was idle, that is when a copy ends or +Inf,
+	// End is when to call again. If the engine was idle, that is when a copy ends, a request is ready, or +Inf,
 	// and the driver calls sooner if a request arrives or is cancelled.
 	End  float64
 	Idle bool
-	// Output lists the requests that have a new token at End. It is valid until the next call.
+	// Output lists the requests that have new tokens at End. It is valid until the next call.
 	Output []*Request
+	// Work is that of the first of Count steps. The others differ only in their context.
+	Work  Work
+	Count int
 }
 
 // Step runs the step that starts now. If only decoding follows, it also runs the steps that start before
 // horizon, which is the next time at which the driver has something to add or to look at.
 func (e *Engine) Step(now, horizon float64) Step {
-	e.endTransfers(now)
-	e.batch, e.work, e.output = e.batch[:0], work{}, e.output[:0]
-	preempted := e.serveRunning()
-	decodeOnly := !preempted && e.work.tokens == len(e.running)
-	if !preempted {
-		e.admit(now)
+	nextEvent := e.enqueue(now)
+	preempted, steady := false, true
+	for _, k := range e.ranks {
+		preempted = k.plan(now) || preempted
 	}
-	base := e.Cost.base(&e.work)
+	slowest, work := e.slowestRank()
 	end := now
-	if len(e.batch) > 0 {
-		end = e.Cost.after(now, base, e.work.context)
+	if work.AllTokens > 0 {
+		end += e.Cost.Time(&work)
 	}
-	settled := e.offer(end)
-	if len(e.batch) == 0 {
-		if preempted {
-			return Step{End: now}
+	for _, k := range e.ranks {
+		steady = k.offer(end) && k.isSteady && steady
+		nextEvent = min(nextEvent, k.nextTransferEnd())
+	}
+	switch {
+	case work.AllTokens == 0 && preempted:
+		return Step{End: now}
+	case work.AllTokens == 0:
+		return Step{End: nextEvent, Idle: true}
+	}
+	step := Step{End: end, Work: work, Count: 1}
+	if steady {
+		e.jump(&step, slowest, min(horizon, nextEvent))
+	}
+	e.output = e.output[:0]
+	for _, k := range e.ranks {
+		e.output = k.emit(e.output)
+	}
+	step.Output = e.output
+	return step
+}
+
+// enqueue hands the requests that are ready to their ranks, and returns when the next one will be.
+func (e *Engine) enqueue(now float64) float64 {
+	next := math.Inf(1)
+	e.arriving = slices.DeleteFunc(e.arriving, func(r *Request) bool {
+		if r.Queued > now {
+			next = min(next, r.Queued)
+			return false
 		}
-		return Step{End: e.nextTransferEnd(), Idle: true}
-	}
-	// With a request in the queue, the next step may decide otherwise if a load is under way.
-	if decodeOnly && settled && e.work.tokens == len(e.running) && (len(e.waiting) == 0 || len(e.parked) == 0 && len(e.transfers) == 0) {
-		end = e.jump(end, min(horizon, e.nextTransferEnd()), base)
-	}
-	e.emit()
-	return Step{End: end, Output: e.output}
-}
-
-func (e *Engine) blocksFor(tokens int) int { return (tokens + e.BlockSize - 1) / e.BlockSize }
-
-// advance gives a request blocks for n more tokens. They are shared at once, before they are computed.
-func (e *Engine) advance(r *Request, n int) {
-	if r.computed += n; r.computed > r.blocks*e.BlockSize {
-		e.pool.grow(r, e.blocksFor(r.computed))
-	}
-	if r.computed >= (r.keyed+1)*e.BlockSize && !e.NoPrefix {
-		e.pool.publish(r, r.computed/e.BlockSize)
-	}
-}
-
-func (e *Engine) schedule(r *Request, n int) {
-	e.work.add(r.computed, n)
-	e.advance(r, n)
-	e.batch = append(e.batch, r)
-}
-
-func (e *Engine) budget() int { return e.TokenBudget - e.work.tokens }
-
-func (e *Engine) serveRunning() (preempted bool) {
-	for i := 0; i < len(e.running) && e.budget() > 0; i++ {
-		r := e.running[i]
-		n := min(r.length()-r.computed, e.budget())
-		for r.computed+n > (r.blocks+e.pool.free())*e.BlockSize {
-			last := len(e.running) - 1
-			victim := e.running[last]
-			e.running, e.waiting = e.running[:last], slices.Insert(e.waiting, 0, victim)
-			e.pool.release(victim)
-			victim.computed, preempted = 0, true
-			victim.Preemptions++
-			e.stats.Preemptions++
-			if victim == r {
-				return true
-			}
-		}
-		e.schedule(r, n)
-	}
-	return preempted
-}
-
-// offer stores the step's new blocks in the tiers. It reports whether nothing is left to try again.
-func (e *Engine) offer(stepEnd float64) (settled bool) {
-	if len(e.tiers) == 0 {
+		k := e.ranks[r.Rank]
+		k.waiting = append(k.waiting, r)
 		return true
-	}
-	settled = true
-	for _, r := range e.batch {
-		settled = e.store(r, stepEnd) && settled
-	}
-	for _, r := range e.finished {
-		e.store(r, stepEnd)
-	}
-	for _, r := range e.finished {
-		for _, t := range e.tiers {
-			t.refresh(r)
-		}
-	}
-	clear(e.finished)
-	e.finished = e.finished[:0]
-	return settled
+	})
+	return next
 }
 
-// jump runs further decode steps after one that ends at end, and returns when the last of them ends.
-// It stops at a request's last token and before blocks could run out, so it makes no decision.
-func (e *Engine) jump(end, horizon, base float64) float64 {
-	// Each request takes at most one block in every BlockSize steps.
-	most := e.pool.free() / len(e.batch) * e.BlockSize
-	for _, r := range e.batch {
-		if r.Generated == 0 || r.computed < r.length() {
-			return end // a first token is an event, and so is the end of a recompute
+// slowestRank finds the rank that the others wait for. Its work is returned with what all have in common.
+func (e *Engine) slowestRank() (*rank, Work) {
+	slowest, longest := e.ranks[0], 0.0
+	tokens, prefills := 0.0, false
+	for _, k := range e.ranks {
+		tokens += k.work.Tokens
+		prefills = prefills || k.work.Prefills
+		if len(e.ranks) == 1 {
+			break
 		}
-		most = min(most, r.Reply-r.Generated-1)
+		if seconds := e.Cost.ofRank(&k.work); seconds > longest {
+			slowest, longest = k, seconds
+		}
 	}
+	work := slowest.work
+	work.AllTokens, work.Prefills = tokens, prefills
+	return slowest, work
+}
+
+// jump adds further decode steps to one. It stops at a request's last token and before blocks could run out,
+// so it makes no decision.
+func (e *Engine) jump(step *Step, slowest *rank, horizon float64) {
+	if step.End >= horizon {
+		return
+	}
+	most := math.MaxInt
+	for _, k := range e.ranks {
+		most = min(most, k.steadySteps())
+	}
+	work := step.Work
+	base := e.Cost.base(&work)
+	all, near := slowest.growing()
 	steps := 0
-	for context := e.work.context; steps < most && end < horizon; steps++ {
-		context += float64(len(e.batch))
-		end = e.Cost.after(end, base, context)
+	for ; steps < most && step.End < horizon; steps++ {
+		work.Context += all
+		work.NearContext += near
+		step.End += base + e.Cost.reading(&work)
 	}
-	for _, r := range e.batch {
-		r.Generated += steps
-		e.advance(r, steps)
+	if steps == 0 {
+		return
 	}
-	e.stats.Generated += int64(steps * len(e.batch))
-	return end
-}
-
-// emit gives a token to each request whose prompt is all computed.
-func (e *Engine) emit() {
-	anyDone := false
-	for _, r := range e.batch {
-		if r.computed < r.length() {
-			continue
-		}
-		if r.Generated++; r.Generated == 1 {
-			e.stats.Prefilled.add(r)
-		}
-		e.stats.Generated++
-		if e.output = append(e.output, r); r.Done() {
-			e.stats.Finished++
-			e.retire(r)
-			anyDone = true
-		}
-	}
-	if anyDone {
-		e.running = slices.DeleteFunc(e.running, (*Request).Done)
+	step.Count += steps
+	for _, k := range e.ranks {
+		k.decode(steps)
 	}
 }

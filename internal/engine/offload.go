@@ -17,12 +17,12 @@ type transfer struct {
 }
 
 // lookup continues from the GPU's hit through the tiers, and returns where each one's hit ends.
-// Unlike the GPU, a tier may supply the whole prompt. Busy means to ask again later.
-func (e *Engine) lookup(r *Request, from int) (ends [tierCount]int, busy bool) {
+// Busy means to ask again later.
+func (k *rank) lookup(r *Request, from, limit int) (ends [tierCount]int, busy bool) {
 	ends = [tierCount]int{from, from}
-	for _, t := range e.tiers {
+	for _, t := range k.tiers {
 		var wait bool
-		from, wait = t.match(r, from, r.length()/e.BlockSize)
+		from, wait = t.match(r, attention, from, limit)
 		for i := t.index; i < tierCount; i++ {
 			ends[i] = from
 		}
@@ -31,63 +31,121 @@ func (e *Engine) lookup(r *Request, from int) (ends [tierCount]int, busy bool) {
 	return ends, busy
 }
 
-// load starts the copies that lookup found. The request holds its GPU blocks meanwhile.
-func (e *Engine) load(r *Request, from int, ends [tierCount]int, now float64) {
+// startLoad starts the copies of a hit. The request holds its GPU blocks meanwhile.
+func (k *rank) startLoad(r *Request, h hit, now float64) {
 	ready := now
-	for _, t := range e.tiers {
-		to := ends[t.index]
+	load := func(t *tier, of kind, from, to int) {
+		holds, _ := t.touch(r, of, from, to)
+		for _, held := range holds {
+			held.first.loads++
+		}
+		job := transfer{tier: t, holds: holds, blocks: (to - from) * of.weight, into: r}
+		job.seconds = float64(job.blocks) * t.LoadSeconds
+		t.loadFree = max(t.loadFree, ready) + job.seconds
+		ready, job.end = t.loadFree, t.loadFree
+		k.transfers = append(k.transfers, job)
+	}
+	from := h.gpu
+	for _, t := range k.tiers {
+		to := h.ends[t.index]
 		// What comes from the disk is offered to the host tier afterwards, as if it had passed through.
-		if r.use[t.index].stored = to; to == from {
-			continue
+		r.use[t.index].stored = to
+		if to > from {
+			load(t, attention, from, to)
 		}
-		holds, _ := t.touch(r, from, to)
-		for _, h := range holds {
-			h.first.loads++
-		}
-		seconds := float64(to-from) * t.LoadSeconds
-		t.loadFree = max(t.loadFree, ready) + seconds
-		ready = t.loadFree
-		job := transfer{tier: t, holds: holds, blocks: to - from, seconds: seconds, end: ready, into: r}
-		e.transfers, from = append(e.transfers, job), to
+		from = to
+	}
+	if h.stateTier != nil {
+		load(h.stateTier, k.states, max(h.gpu, h.end()-k.statesInCheckpoint()), h.end())
 	}
 	r.loading = true
 }
 
-// store offers the tiers the prompt blocks that a request has computed. Copies begin when the step ends.
-func (e *Engine) store(r *Request, stepEnd float64) (complete bool) {
-	to := min(r.computed, r.Prompt) / e.BlockSize
+// offer stores the step's new blocks in the tiers. It reports whether nothing is left to try again.
+func (k *rank) offer(stepEnd float64) (settled bool) {
+	if len(k.tiers) == 0 {
+		return true
+	}
+	settled = true
+	for _, r := range k.batch {
+		settled = k.store(r, stepEnd) && settled
+	}
+	for _, r := range k.finished {
+		k.store(r, stepEnd)
+	}
+	for _, r := range k.finished {
+		for _, t := range k.tiers {
+			t.refresh(r, k.states, k.statesInCheckpoint())
+		}
+	}
+	clear(k.finished)
+	k.finished = k.finished[:0]
+	// A copy that began just now can hold up a request in the queue.
+	return settled && (len(k.waiting) == 0 || len(k.transfers) == 0)
+}
+
+// store offers the tiers the prompt blocks that a request has computed, and the checkpoints among them.
+// Copies begin when the step ends.
+func (k *rank) store(r *Request, stepEnd float64) (complete bool) {
 	complete = true
-	for _, t := range e.tiers {
-		if r.use[t.index].stored >= to {
+	for _, t := range k.tiers {
+		use := &r.use[t.index]
+		if (use.stored+1)*k.BlockSize > min(r.computed, r.Prompt) {
 			continue
 		}
-		if holds, blocks := t.store(r, to); blocks > 0 {
-			seconds := float64(blocks) * t.StoreSeconds
-			t.storeFree = max(t.storeFree, stepEnd) + seconds
-			e.transfers = append(e.transfers, transfer{tier: t, holds: holds, blocks: blocks, seconds: seconds, end: t.storeFree})
+		to := min(r.computed, r.Prompt) / k.BlockSize
+		if len(r.states) > 0 {
+			k.storeStates(r, t, to, stepEnd)
 		}
-		complete = complete && r.use[t.index].stored >= to
+		use.stored = k.startStore(r, t, attention, use.stored, to, stepEnd) // the rest is offered again
+		complete = complete && use.stored == to
 	}
 	return complete
 }
 
+func (k *rank) storeStates(r *Request, t *tier, to int, stepEnd float64) {
+	from := r.use[t.index].stored
+	if k.Checkpoints.isRecurrent() { // a state is offered only by the request that computed it
+		from = max(from, r.resumedAt)
+	}
+	for _, p := range r.states {
+		for from, to := range k.kept(r, max(from, p.from), min(to, p.to)) {
+			k.startStore(r, t, k.states, from, to, stepEnd)
+		}
+	}
+}
+
+// startStore returns how far the tier had room.
+func (k *rank) startStore(r *Request, t *tier, of kind, from, to int, stepEnd float64) int {
+	holds, blocks, reached := t.store(r, of, from, to)
+	if blocks > 0 {
+		job := transfer{tier: t, holds: holds, blocks: blocks, seconds: float64(blocks) * t.StoreSeconds}
+		t.storeFree = max(t.storeFree, stepEnd) + job.seconds
+		job.end = t.storeFree
+		k.transfers = append(k.transfers, job)
+	}
+	return reached
+}
+
 // endTransfers settles the copies that are over by now.
-func (e *Engine) endTransfers(now float64) {
-	if now < e.nextTransferEnd() {
+func (k *rank) endTransfers(now float64) {
+	if now < k.nextTransferEnd() {
 		return
 	}
-	e.transfers = slices.DeleteFunc(e.transfers, func(job transfer) bool {
+	k.transfers = slices.DeleteFunc(k.transfers, func(job transfer) bool {
 		if job.end > now {
 			return false
 		}
-		traffic := &e.stats.Stored[job.tier.index]
+		traffic := &k.stats.Stored[job.tier.index]
 		if job.into != nil {
-			traffic, job.into.loading = &e.stats.Loaded[job.tier.index], false
+			traffic, job.into.loading = &k.stats.Loaded[job.tier.index], false
 		}
-		traffic.Tokens, traffic.Seconds = traffic.Tokens+int64(job.blocks*e.BlockSize), traffic.Seconds+job.seconds
+		traffic.Tokens += int64(job.blocks * k.BlockSize)
+		traffic.Seconds += job.seconds
 		for _, h := range job.holds {
 			h.each(func(s *segment) {
-				if job.tier.unpin(s); job.into != nil {
+				job.tier.unpin(s)
+				if job.into != nil {
 					s.loads--
 				} else {
 					s.writing = false
@@ -96,17 +154,17 @@ func (e *Engine) endTransfers(now float64) {
 		}
 		return true
 	})
-	for _, job := range e.transfers {
+	for _, job := range k.transfers {
 		if job.into != nil { // its host part has come, but not yet its disk part
 			job.into.loading = true
 		}
 	}
 }
 
-func (e *Engine) nextTransferEnd() float64 {
+func (k *rank) nextTransferEnd() float64 {
 	next := math.Inf(1)
-	for i := range e.transfers {
-		next = min(next, e.transfers[i].end)
+	for i := range k.transfers {
+		next = min(next, k.transfers[i].end)
 	}
 	return next
 }

@@ -1,87 +1,143 @@
 package engine
 
+import "slices"
+
 // pool is the GPU's blocks. Only segments that nobody holds are in the order of eviction.
 type pool struct {
 	segments
 	empty int // blocks with no content worth finding, which are used first
 	idle  int // cached blocks that nobody holds
-	// scratch is reused by release.
+	// demoted stands in the order of eviction just after the segments that were demoted. It has no blocks.
+	demoted segment
+	// releases counts the times that states were given back.
+	releases int
+	// scratch is reused by unhold.
 	scratch []*segment
+}
+
+func (p *pool) init(blocks int) {
+	p.segments.init()
+	p.empty = blocks
+	p.demoted.refs = 1
+	p.enqueue(&p.demoted, &p.ring)
 }
 
 func (p *pool) free() int { return p.empty + p.idle }
 
-// match returns how many leading blocks of the request are here, at most limit, and how many of them are idle.
-func (p *pool) match(r *Request, limit int) (found, idle int) {
-	found = p.scan(r, 0, limit, func(s *segment, piece stretch) bool {
-		if s != nil && s.refs == 0 {
-			idle += piece.to - piece.from
-		}
-		return s != nil
-	})
-	return found, idle
+// match returns how many leading blocks of the request are here, at most limit.
+func (p *pool) match(r *Request, limit int) int {
+	return p.scan(r, attention, 0, limit, func(s *segment, _ stretch) bool { return s != nil })
 }
 
-// adopt gives a request that holds nothing the leading blocks that match found.
-func (p *pool) adopt(r *Request, found int) {
-	p.scan(r, 0, found, func(s *segment, piece stretch) bool {
-		s = p.isolate(s, piece)
-		if s.refs++; s.refs == 1 {
-			p.dequeue(s)
-			p.idle -= s.size()
+// idleAmong counts how much of a hit nobody holds. It is free only until the hit is adopted.
+func (p *pool) idleAmong(r *Request, of kind, from, to int) (idle int) {
+	p.scan(r, of, from, to, func(s *segment, piece stretch) bool {
+		if s.refs == 0 {
+			idle += piece.blocks()
 		}
-		r.held = append(r.held, hold{s, s.to})
 		return true
 	})
-	r.blocks, r.keyed = found, found
+	return idle
 }
 
-// grow gives a request blocks until it has so many. The caller knows that they are free.
-func (p *pool) grow(r *Request, blocks int) {
-	if blocks <= r.blocks {
-		return
+// adopt holds a hit for a request.
+func (p *pool) adopt(r *Request, of kind, from, to int) (holds []hold) {
+	p.scan(r, of, from, to, func(s *segment, piece stretch) bool {
+		s = p.isolate(s, piece)
+		s.refs++
+		if s.refs == 1 {
+			p.dequeue(s)
+			p.idle -= s.blocks()
+		}
+		holds = append(holds, hold{s, s.to})
+		return true
+	})
+	return holds
+}
+
+// take uses up blocks. The caller knows that they are free.
+func (p *pool) take(blocks int) {
+	p.empty -= blocks
+	for p.empty < 0 {
+		s := p.ring.newer
+		if s == &p.demoted {
+			s = s.newer
+		}
+		evicted := min(-p.empty, s.to-s.from)
+		if s.weight > 1 {
+			p.leaveRemains(s, evicted)
+		}
+		p.shorten(s, evicted)
+		p.idle -= evicted
+		p.empty += evicted
 	}
-	if p.empty -= blocks - r.blocks; p.empty < 0 {
-		p.evict(-p.empty)
-		p.idle, p.empty = p.idle+p.empty, 0
+}
+
+// leaveRemains is for states that are about to be evicted. vLLM evicts the first block of each state that a request
+// gave back at one time, and only then their other blocks, which are of no use by then.
+func (p *pool) leaveRemains(s *segment, states int) {
+	last := s
+	for last.newer.weight > 1 && last.newer.rank == s.rank {
+		last = last.newer
 	}
-	r.blocks = blocks
+	p.enqueue(p.add(stretch{to: states * (s.weight - 1), weight: 1}), last)
+}
+
+// addHeld lets others find blocks that the caller has taken.
+func (p *pool) addHeld(piece stretch) hold {
+	s := p.add(piece)
+	s.refs = 1
+	return hold{s, s.to}
 }
 
 // publish lets others find a request's first blocks.
 func (p *pool) publish(r *Request, blocks int) {
-	if blocks <= r.keyed {
-		return
-	}
-	for piece := range r.stretches(r.keyed, blocks) {
-		if n := len(r.held) - 1; n >= 0 {
-			h := &r.held[n]
-			if s, list := h.first, p.chains[piece.chain]; len(list) > 0 && list[len(list)-1] == s && s.to == piece.from && s.refs == 1 {
-				s.to, h.to = piece.to, piece.to
-				continue
-			}
+	for piece := range r.stretches(attention, r.keyed, blocks) {
+		if last := len(r.held) - 1; last < 0 || !p.extend(&r.held[last], piece) {
+			r.held = append(r.held, p.addHeld(piece))
 		}
-		s := p.add(piece)
-		s.refs = 1
-		r.held = append(r.held, hold{s, s.to})
 	}
-	r.keyed = blocks
+	r.keyed = max(r.keyed, blocks)
 }
 
-// release takes back a request's blocks, the last first.
+// extend adds a piece to the held segment that it continues, if nothing would tell them apart.
+func (p *pool) extend(h *hold, piece stretch) bool {
+	s, list := h.first, p.chains[piece.chain]
+	if len(list) == 0 || list[len(list)-1] != s || s.to != piece.from || s.refs != 1 {
+		return false
+	}
+	s.to, h.to = piece.to, piece.to
+	return true
+}
+
+// release takes back a request's blocks.
 func (p *pool) release(r *Request) {
+	p.unhold(r.held...)
+	p.empty += r.blocks - r.keyed
+	r.held, r.blocks, r.keyed = nil, 0, 0
+}
+
+// unhold lets go of blocks, the last first.
+func (p *pool) unhold(holds ...hold) {
 	p.scratch = p.scratch[:0]
-	for _, h := range r.held {
+	for _, h := range holds {
 		h.each(func(s *segment) { p.scratch = append(p.scratch, s) })
 	}
-	for i := len(p.scratch) - 1; i >= 0; i-- {
-		s := p.scratch[i]
-		if s.refs--; s.refs == 0 {
-			p.idle += s.size()
+	for _, s := range slices.Backward(p.scratch) {
+		s.refs--
+		if s.refs == 0 {
+			p.idle += s.blocks()
+			if s.weight > 1 {
+				s.rank = p.releases
+			}
 			p.enqueue(s, p.ring.older)
 			p.merge(s)
 		}
 	}
-	p.empty += r.blocks - r.keyed
-	r.held, r.blocks, r.keyed = nil, 0, 0
+}
+
+// demote has an idle segment evicted before all that were not demoted.
+func (p *pool) demote(s *segment) {
+	p.dequeue(s)
+	p.enqueue(s, p.demoted.older)
 }

@@ -50,13 +50,18 @@ type Request struct {
 	Prompt, Reply int // in tokens, both at least 1
 	// Runs cover the full blocks of the prompt and the reply. No other live request may share the reply's.
 	Runs []Run
+	// Rank counts from 0. The engine replaces AnyRank with the one that it chose.
+	Rank int
 	// Tag is the driver's.
 	Tag any
 
 	Generated   int
 	Hits        Hits // at its first admission
 	Preemptions int
-	Started     float64 // when it first ran
+	// Others were running on its rank when it arrived.
+	Others int
+	// Queued is when the scheduler can first see it, and Started when it first ran.
+	Queued, Started float64
 
 	computed int // tokens whose KV is there
 	blocks   int // that it holds on the GPU
@@ -65,7 +70,18 @@ type Request struct {
 	loading  bool
 	gone     bool
 	use      [tierCount]tierUse
+	steps    int // in which it decoded
+
+	// states go by their blocks, and spare counts the blocks that it holds for drafts.
+	states []part
+	spare  int
+	// Counts of blocks: to the checkpoint that it went on from, to the last that it made, and to the point
+	// at which it parted from an earlier prompt that had none there.
+	resumedAt, tip, fork int
 }
+
+// AnyRank leaves the choice to the engine, which takes the rank with the fewest requests.
+const AnyRank = -1
 
 // Done reports whether the reply is complete.
 func (r *Request) Done() bool { return r.Generated == r.Reply }
@@ -73,18 +89,44 @@ func (r *Request) Done() bool { return r.Generated == r.Reply }
 // length counts the prompt and the reply so far. All of it is computed again after a preemption.
 func (r *Request) length() int { return r.Prompt + r.Generated }
 
+// kind tells the blocks of attention from the states beside them, which have the same runs.
+type kind struct {
+	salt uint64
+	// weight is how many of a cache's blocks one takes.
+	weight int
+}
+
+var attention = kind{weight: 1}
+
+func statesOf(weight int) kind { return kind{salt: prefix.Mix(0, 1), weight: weight} }
+
+func (k kind) at(p place) stretch { return stretch{p.chain, p.block, p.block + 1, k.weight} }
+
 // stretch is the blocks from..to-1 of one chain.
 type stretch struct {
 	chain    uint64
 	from, to int
+	weight   int
+}
+
+// blocks is the room that it takes.
+func (s stretch) blocks() int { return (s.to - s.from) * s.weight }
+
+// runAt is the index of the run that has a block.
+func (r *Request) runAt(block int) int {
+	return sort.Search(len(r.Runs), func(i int) bool { return r.Runs[i].End > block })
+}
+
+func (r *Request) placeOf(of kind, block int) place {
+	return place{r.Runs[r.runAt(block)].Chain ^ of.salt, block}
 }
 
 // stretches yields the request's blocks from..to-1.
-func (r *Request) stretches(from, to int) iter.Seq[stretch] {
+func (r *Request) stretches(of kind, from, to int) iter.Seq[stretch] {
 	return func(yield func(stretch) bool) {
-		for i := sort.Search(len(r.Runs), func(i int) bool { return r.Runs[i].End > from }); from < to; i++ {
+		for i := r.runAt(from); from < to; i++ {
 			end := min(to, r.Runs[i].End)
-			if !yield(stretch{r.Runs[i].Chain, from, end}) {
+			if !yield(stretch{r.Runs[i].Chain ^ of.salt, from, end, of.weight}) {
 				return
 			}
 			from = end

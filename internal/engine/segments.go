@@ -11,13 +11,13 @@ type segment struct {
 	// older and newer link the order of eviction. Within a segment, the last block goes first.
 	older, newer *segment
 
+	// rank orders a tier's segments. In the pool, states that were given back together have the same.
+	rank int
 	// In an offload tier:
-	rank    int
 	writing bool
 	loads   int
 }
 
-func (s *segment) size() int    { return s.to - s.from }
 func (s *segment) queued() bool { return s.older != nil }
 
 // hold is the blocks from a segment's start up to to, however it has been split since. It must keep them
@@ -66,17 +66,50 @@ func (c *segments) find(want stretch) (s *segment, end int) {
 
 // scan visits the request's blocks from..to-1 piece by piece, with nil for those that are not here.
 // It stops when visit returns false, and returns how far it got.
-func (c *segments) scan(r *Request, from, to int, visit func(s *segment, piece stretch) bool) int {
-	for want := range r.stretches(from, to) {
+func (c *segments) scan(r *Request, of kind, from, to int, visit func(s *segment, piece stretch) bool) int {
+	for want := range r.stretches(of, from, to) {
 		for want.from < want.to {
 			s, end := c.find(want)
-			if !visit(s, stretch{want.chain, want.from, end}) {
+			if !visit(s, stretch{want.chain, want.from, end, of.weight}) {
 				return want.from
 			}
 			want.from = end
 		}
 	}
 	return max(from, to)
+}
+
+// lastRun returns the end of the last run of so many blocks that is here, among the request's from..to-1.
+// A run that begins at from may be shorter. Without any, it returns from.
+func (c *segments) lastRun(r *Request, of kind, from, to, length int) int {
+	for {
+		end := c.lastEnd(r, of, from, to)
+		to = c.scan(r, of, max(from, end-length), end, func(s *segment, _ stretch) bool { return s != nil })
+		if to == end {
+			return end
+		}
+	}
+}
+
+// lastEnd is lastRun for a length of 1.
+func (c *segments) lastEnd(r *Request, of kind, from, to int) int {
+	for i := r.runAt(to - 1); to > from; i-- {
+		start := from
+		if i > 0 {
+			start = max(from, r.Runs[i-1].End)
+		}
+		end := start
+		for _, s := range c.chains[r.Runs[i].Chain^of.salt] {
+			if s.from < to {
+				end = max(end, min(to, s.to))
+			}
+		}
+		if end > start {
+			return end
+		}
+		to = start
+	}
+	return from
 }
 
 func (c *segments) add(piece stretch) *segment {
@@ -107,6 +140,18 @@ func (c *segments) split(s *segment, at int) *segment {
 	return upper
 }
 
+// cut parts a hold in two, at a block inside it.
+func (c *segments) cut(h hold, at int) (lower, upper hold) {
+	s := h.first
+	for s.to <= at {
+		s = s.upper
+	}
+	if s.from < at {
+		s = c.split(s, at)
+	}
+	return hold{h.first, at}, hold{s, h.to}
+}
+
 // enqueue puts a segment just after another in the order of eviction.
 func (c *segments) enqueue(s, after *segment) {
 	s.older, s.newer = after, after.newer
@@ -122,7 +167,8 @@ func (c *segments) dequeue(s *segment) {
 // Without it, a chain would gain a segment each turn.
 func (c *segments) merge(s *segment) {
 	upper := s.older
-	if upper == &c.ring || upper.chain != s.chain || upper.from != s.to || upper.rank != s.rank || upper.refs > 0 || s.refs > 0 {
+	continues := upper != &c.ring && upper.chain == s.chain && upper.from == s.to
+	if !continues || upper.rank != s.rank || upper.refs > 0 || s.refs > 0 {
 		return
 	}
 	// Which of two duplicates is found must not change.
@@ -147,16 +193,24 @@ func (c *segments) remove(s *segment) {
 	}
 }
 
-// evict forgets n blocks, oldest first. The caller knows that so many are not in use.
-func (c *segments) evict(n int) {
-	for s := c.ring.newer; n > 0; {
+// shorten forgets the last of a queued segment's blocks.
+func (c *segments) shorten(s *segment, blocks int) {
+	s.to -= blocks
+	if s.to == s.from {
+		c.remove(s)
+	}
+}
+
+// evict forgets at least n blocks, oldest first, and returns how many. The caller knows that so many are not in use.
+func (c *segments) evict(n int) (evicted int) {
+	for s := c.ring.newer; evicted < n; {
 		next := s.newer
 		if s.refs == 0 {
-			taken := min(n, s.size())
-			if n, s.to = n-taken, s.to-taken; s.size() == 0 {
-				c.remove(s)
-			}
+			taken := min((n-evicted+s.weight-1)/s.weight, s.to-s.from)
+			evicted += taken * s.weight
+			c.shorten(s, taken)
 		}
 		s = next
 	}
+	return evicted
 }

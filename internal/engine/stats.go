@@ -1,6 +1,6 @@
 package engine
 
-// Stats are the engine's gauges and its counters since the start. Arrays go by tier: host, then disk.
+// Stats are a rank's gauges and its counters since the start. Arrays go by tier: host, then disk.
 type Stats struct {
 	Running, Waiting int
 	// Loading counts the waiting requests whose KV is being copied or has just been.
@@ -32,19 +32,23 @@ func (s *Sources) add(r *Request) {
 // Total is all prompt tokens.
 func (s Sources) Total() int64 { return s.Computed + s.GPU + s.Host + s.Disk }
 
-// Traffic is what was copied one way.
+// Traffic is what was copied one way. A state counts as the tokens of the blocks that it takes.
 type Traffic struct {
 	Tokens  int64
 	Seconds float64
 }
 
-// Stats returns the state after the latest step.
-func (e *Engine) Stats() Stats {
-	s := e.stats
-	s.Running, s.Waiting, s.Loading = len(e.running), len(e.waiting)+len(e.parked), len(e.parked)
-	s.Usage = 1 - float64(e.pool.free())/float64(e.Blocks)
-	for _, t := range e.tiers {
-		s.TierTokens[t.index] = t.used * e.BlockSize
+// Stats returns the state of each rank after the latest step.
+func (e *Engine) Stats() []Stats {
+	all := make([]Stats, len(e.ranks))
+	for i, k := range e.ranks {
+		s := k.stats
+		s.Running, s.Waiting, s.Loading = len(k.running), len(k.waiting)+len(k.parked), len(k.parked)
+		s.Usage = 1 - float64(k.pool.free())/float64(k.Blocks)
+		for _, t := range k.tiers {
+			s.TierTokens[t.index] = t.used * k.BlockSize
+		}
+		all[i] = s
 	}
-	return s
+	return all
 }

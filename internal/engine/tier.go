@@ -1,5 +1,7 @@
 package engine
 
+import "slices"
+
 // The offload tiers, in the order of lookup.
 const (
 	host = iota
@@ -31,11 +33,24 @@ type tierUse struct {
 	rank     int
 	stored   int // leading blocks that need no more offering
 	from, to int // the blocks that it loaded or offered, which it refreshes at its end
+	// states has the same for its states.
+	states [][2]int
+}
+
+func (u *tierUse) note(of kind, from, to int) {
+	switch {
+	case of != attention:
+		u.states = append(u.states, [2]int{from, to})
+	case u.to == 0:
+		u.from, u.to = from, to
+	default:
+		u.from, u.to = min(u.from, from), max(u.to, to)
+	}
 }
 
 // match returns how far the tier has the request's blocks, and whether some are still being copied.
-func (t *tier) match(r *Request, from, limit int) (end int, busy bool) {
-	end = t.scan(r, from, limit, func(s *segment, _ stretch) bool {
+func (t *tier) match(r *Request, of kind, from, limit int) (end int, busy bool) {
+	end = t.scan(r, of, from, limit, func(s *segment, _ stretch) bool {
 		// Waiting for a disk that is minutes behind would cost more than computing.
 		if s == nil || s.writing && t.index == disk {
 			return false
@@ -48,14 +63,14 @@ func (t *tier) match(r *Request, from, limit int) (end int, busy bool) {
 
 func (t *tier) pin(s *segment) hold {
 	if s.refs++; s.refs == 1 {
-		t.pinned += s.size()
+		t.pinned += s.blocks()
 	}
 	return hold{s, s.to}
 }
 
 func (t *tier) unpin(s *segment) {
 	if s.refs--; s.refs == 0 {
-		t.pinned -= s.size()
+		t.pinned -= s.blocks()
 	}
 }
 
@@ -73,15 +88,15 @@ func (t *tier) place(s *segment, rank int) {
 }
 
 // touch pins what is here of the blocks from..to-1, and gives it at least the request's rank.
-func (t *tier) touch(r *Request, from, to int) (holds []hold, missing []stretch) {
+func (t *tier) touch(r *Request, of kind, from, to int) (holds []hold, missing []stretch) {
 	use := &r.use[t.index]
 	if use.rank == 0 {
 		t.ranks++
-		use.rank, use.from = t.ranks, from
+		use.rank = t.ranks
 	}
-	use.from, use.to = min(use.from, from), max(use.to, to)
+	use.note(of, from, to)
 	var raise []*segment
-	t.scan(r, from, to, func(s *segment, piece stretch) bool {
+	t.scan(r, of, from, to, func(s *segment, piece stretch) bool {
 		if s == nil {
 			missing = append(missing, piece)
 			return true
@@ -111,53 +126,69 @@ func (t *tier) placeAll(list []*segment, rank int) {
 	}
 }
 
-// store makes room for the request's blocks up to to, as far as there is any, and returns those to be written.
-func (t *tier) store(r *Request, to int) (holds []hold, blocks int) {
-	use := &r.use[t.index]
-	present, missing := t.touch(r, use.stored, to)
+// store makes room for the request's blocks from..to-1, as far as there is any. It returns those to be written,
+// and how far it got.
+func (t *tier) store(r *Request, of kind, from, to int) (holds []hold, blocks, reached int) {
+	present, missing := t.touch(r, of, from, to)
 	room := t.Blocks - t.pinned
-	use.stored = to
+	reached = to
 	var added []*segment
 	for _, piece := range missing {
-		if over := blocks + piece.to - piece.from - room; over > 0 {
-			piece.to -= over
-			use.stored = piece.to // the rest is offered again
+		if fit := (room - blocks) / of.weight; piece.to-piece.from > fit {
+			piece.to = piece.from + fit
+			reached = piece.to
 		}
 		if piece.to > piece.from {
 			s := t.add(piece)
-			s.writing, blocks = true, blocks+s.size()
+			s.writing, blocks = true, blocks+s.blocks()
 			added, holds = append(added, s), append(holds, t.pin(s))
 		}
-		if use.stored < to {
+		if reached < to {
 			break
 		}
 	}
-	if t.used += blocks; t.used > t.Blocks {
-		t.evict(t.used - t.Blocks)
-		t.used = t.Blocks
-	}
-	t.placeAll(added, use.rank)
+	t.used += blocks
+	t.used -= t.evict(t.used - t.Blocks)
+	t.placeAll(added, r.use[t.index].rank)
 	for _, h := range present {
 		h.each(t.unpin)
 	}
-	return holds, blocks
+	return holds, blocks, reached
 }
 
-// refresh makes the blocks that a finished request used the newest.
-func (t *tier) refresh(r *Request) {
+// refresh makes the blocks and states that a finished request used the newest. Later ones are evicted first.
+func (t *tier) refresh(r *Request, states kind, checkpointLength int) {
 	use := &r.use[t.index]
 	var list []*segment
-	t.scan(r, use.from, use.to, func(s *segment, piece stretch) bool {
-		if s != nil {
-			list = append(list, t.isolate(s, piece))
+	collect := func(of kind, from, to int) {
+		t.scan(r, of, from, to, func(s *segment, piece stretch) bool {
+			if s != nil {
+				list = append(list, t.isolate(s, piece))
+			}
+			return true
+		})
+	}
+	// A state goes beside its block, so both are cut at each state of a checkpoint. Longer stretches stay whole.
+	from := use.from
+	for _, used := range use.states {
+		for first := used[0]; first < used[1]; {
+			end := first + 1
+			if used[1]-first > checkpointLength+1 {
+				end = used[1]
+			}
+			collect(attention, from, min(end-1, use.to))
+			collect(states, first, end)
+			from, first = max(from, end-1), end
 		}
-		return true
-	})
+	}
+	collect(attention, from, use.to)
 	t.ranks++
-	for i := len(list) - 1; i >= 0; i-- {
-		t.dequeue(list[i])
-		list[i].rank = t.ranks
-		t.enqueue(list[i], t.ring.older)
-		t.merge(list[i])
+	for _, s := range slices.Backward(list) {
+		if s.queued() { // a stretch that was noted twice may have been merged away
+			t.dequeue(s)
+			s.rank = t.ranks
+			t.enqueue(s, t.ring.older)
+			t.merge(s)
+		}
 	}
 }

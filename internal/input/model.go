@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"reprise/internal/config"
 	"reprise/internal/engine/spec"
 	"reprise/internal/hub"
 	"reprise/internal/system"
@@ -17,8 +18,8 @@ import (
 )
 
 // Model takes a config.json, a folder with one, or a Hub name, which need not be fetched if it is built in.
-func Model(ctx context.Context, env *system.Env, name string) (spec.Model, error) {
-	model, err := LocalModel(name)
+func Model(ctx context.Context, env *system.Env, name string, unknown config.UnknownModel) (spec.Model, error) {
+	model, err := LocalModel(name, unknown)
 	if !errors.Is(err, ErrNotLocal) {
 		return model, system.BadInput(err)
 	}
@@ -32,10 +33,10 @@ func Model(ctx context.Context, env *system.Env, name string) (spec.Model, error
 		done()
 	}
 	if err != nil {
-		const message = "--model %s: %w. Give the path of its config.json; built in are %s"
-		return model, system.BadInputf(message, name, err, spec.BuiltinNames)
+		const message = "--model %s: %w. Give the path of its config.json; `reprise list` shows the models that are built in"
+		return model, system.BadInputf(message, name, err)
 	}
-	model, err = readConfig(name, path)
+	model, err = readConfig(name, path, unknown)
 	return model, system.BadInput(err)
 }
 
@@ -43,30 +44,44 @@ func Model(ctx context.Context, env *system.Env, name string) (spec.Model, error
 var ErrNotLocal = errors.New("it is no file and no Hub name")
 
 // LocalModel is Model without the network.
-func LocalModel(name string) (spec.Model, error) {
+func LocalModel(name string, unknown config.UnknownModel) (spec.Model, error) {
 	info, err := os.Stat(name)
 	if err == nil && info.IsDir() {
-		return readConfig(name, filepath.Join(name, "config.json"))
+		return readConfig(name, filepath.Join(name, "config.json"), unknown)
 	}
 	if err == nil || strings.HasSuffix(name, ".json") {
-		return readConfig(name, name)
+		return readConfig(name, name, unknown)
 	}
 	if model, ok := spec.Builtin(name); ok {
-		return model, nil
+		return model, stateKVBytes(&model, unknown)
 	}
 	return spec.Model{}, ErrNotLocal
 }
 
-func readConfig(name, path string) (spec.Model, error) {
+func stateKVBytes(model *spec.Model, unknown config.UnknownModel) error {
+	switch {
+	case unknown.KVBytesPerToken == 0:
+	case model.IsGuessed:
+		model.StateKVBytes(float64(unknown.KVBytesPerToken))
+	default:
+		return fmt.Errorf("--kv-bytes-per-token: the architecture of %s is modelled, so leave it out", model.Name)
+	}
+	return nil
+}
+
+func readConfig(name, path string, unknown config.UnknownModel) (spec.Model, error) {
 	text, err := textfile.ReadAll(path, spec.MaxConfigBytes)
 	if err != nil {
 		return spec.Model{}, fmt.Errorf("--model: %w", err)
 	}
 	model, err := spec.Parse(path, text)
-	if err != nil {
+	if err != nil && (!errors.Is(err, spec.ErrUnknown) || unknown.KVBytesPerToken == 0) {
 		return model, err
 	}
 	model.Name = name
+	if err := stateKVBytes(&model, unknown); err != nil {
+		return model, err
+	}
 	side := filepath.Join(filepath.Dir(path), spec.SideFile)
 	text, err = textfile.ReadAll(side, spec.MaxConfigBytes)
 	if err == nil {

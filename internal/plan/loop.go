@@ -93,8 +93,8 @@ func (p *predictor) arrive(now float64) {
 		}
 		p.sent++
 		f := &flight{send: send, start: due}
-		f.Prompt, f.Reply, f.Tag = max(send.Request.In, p.Template+1), send.Reply, f
-		spans := prefix.Slice([]prefix.Span{{Len: p.Template}}, send.Prompt, 0, f.Prompt-p.Template)
+		f.Prompt, f.Reply, f.Tag = max(send.Request.In, p.template+1), send.Reply, f
+		spans := prefix.Slice([]prefix.Span{{Len: p.template}}, send.Prompt, 0, f.Prompt-p.template)
 		// The reply, and the word that a prompt which is too short gets, are this request's alone.
 		spans = append(spans, prefix.Span{Space: prefix.Mix(0, p.sent), Len: f.Prompt + f.Reply - prefix.Len(spans)})
 		f.Runs = engine.Runs(spans, p.Server.BlockSize)
@@ -103,7 +103,12 @@ func (p *predictor) arrive(now float64) {
 			continue
 		}
 		f.replica = p.choose(send)
-		f.replica.Add(&f.Request)
+		f.Rank = engine.AnyRank
+		if ranks := p.Settings.Ranks; ranks > 0 { // the client keeps each user on one
+			f.Rank = send.User % min(ranks, p.Server.Ranks)
+		}
+		f.replica.Add(&f.Request, due)
+		p.longestPrompt = max(p.longestPrompt, f.Prompt)
 		f.replica.load++
 		p.flights = append(p.flights, f)
 		p.run.PeakInFlight = max(p.run.PeakInFlight, len(p.flights))
@@ -123,7 +128,6 @@ func (p *predictor) output(f *flight, now float64) {
 		f.first = now
 	}
 	if f.counted, f.last = f.Generated, now; f.Done() {
-		f.replica.finished++
 		p.finish(f, now, record.OK, "")
 	}
 }
@@ -155,10 +159,10 @@ func (p *predictor) finish(f *flight, now float64, outcome record.Outcome, kind 
 	r := f.send.Record()
 	if f.replica != nil {
 		f.replica.load--
-		r.Worker = f.replica.name
+		r.Worker = f.replica.workerName(f.Rank)
 	}
 	r.Outcome, r.Kind, r.Start, r.E2E = outcome, kind, record.Round(f.start), record.Millis(now-f.start)
-	r.Input, r.PlannedInput, r.Raised, r.Template = f.Prompt, f.Prompt, f.Prompt > r.PlannedInput, p.Template
+	r.Input, r.PlannedInput, r.Raised, r.Template = f.Prompt, f.Prompt, f.Prompt > r.PlannedInput, p.template
 	r.Output, r.Chunks, r.WindowOutput = f.counted, f.counted, float64(f.inWindow)
 	if f.counted > 0 {
 		r.Usage, r.Cached, r.FirstChunk = true, new(f.Hits.Total()), 1

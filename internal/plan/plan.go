@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +21,8 @@ type Case struct {
 	Settings record.Settings
 	Workload *schedule.Workload
 	Server   *spec.Server
-	// Template is the tokens that open each prompt of the real server, and are the same in all.
-	Template int
+	// Calibration is nil unless measured runs corrected the server.
+	Calibration *Calibration
 	// Replicas of the server stand behind a router, if there are several.
 	Replicas int
 	Routing  deploy.Routing
@@ -42,7 +43,9 @@ type predictor struct {
 	router
 	flights []*flight // by start
 	sent    uint64
-	run     record.Run
+	// template is the tokens that open each prompt of the real server, and are the same in all.
+	template, longestPrompt int
+	run                     record.Run
 	// requests have ended, and wait to go to the builder and to be stored.
 	requests []record.Request
 	builder  *summary.Builder
@@ -94,12 +97,17 @@ func newPredictor(c Case, run record.Run) *predictor {
 	}
 	run.Settings.GPUs = c.Server.TP * len(replicas)
 	run.Server = record.Server{Model: c.Server.Model.Name, ContextLimit: c.Server.MaxContext}
-	run.Server.Template.Request = c.Template
+	run.Server.Template.Request = cmp.Or(c.Calibration, &Calibration{}).Template
+	run.Server.FewCheckpoints = c.Server.Checkpoints.AreFew() && !c.Server.NoPrefix
+	if c.Server.Ranks > 1 {
+		run.Server.Pools = len(replicas) * c.Server.Ranks
+	}
 	return &predictor{
 		Case:     c,
 		schedule: schedule.New(c.Workload, 1),
 		router:   router{policy: c.Routing, replicas: replicas, sessions: map[int]*session{}},
 		run:      run,
+		template: run.Server.Template.Request,
 		store:    func([]record.Request) error { return nil },
 	}
 }
@@ -110,6 +118,7 @@ func (p *predictor) predict(ctx context.Context) (*summary.Builder, error) {
 		return nil, err
 	}
 	p.run.Elapsed, p.run.Skipped = record.Round(end), p.schedule.Skipped()
+	p.run.Prediction = p.prediction(p.longestPrompt)
 	p.setWindow(end)
 	if p.run.Window.Open != nil && !p.closed {
 		p.sample(end, record.MarkClose)

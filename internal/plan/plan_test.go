@@ -134,11 +134,26 @@ func TestIntervalsHoldTheMeanOfAllSeeds(t *testing.T) {
 }
 
 func BenchmarkCell256(b *testing.B) {
-	for name, gib := range map[string]float64{"off": 0, "thrashing": 3000, "held": 20000} {
-		cell := realCell(b, 256, func(d *spec.Deployment) { d.HostGiB = gib })
+	today := func(name string, dp int) func(*spec.Deployment) {
+		return func(d *spec.Deployment) {
+			d.Model, _ = spec.Builtin(name)
+			d.Model.SetKVType("fp8")
+			d.GPU, d.DP, d.EP, d.HostGiB = spec.GPUs[3], dp, dp, 2000
+		}
+	}
+	for name, edit := range map[string]func(*spec.Deployment){
+		"off":       func(*spec.Deployment) {},
+		"thrashing": func(d *spec.Deployment) { d.HostGiB = 3000 },
+		"held":      func(d *spec.Deployment) { d.HostGiB = 20000 },
+		"windowed":  today("gpt-oss-120b", 1),
+		"hybrid":    today("Qwen3.5-397B-A17B-FP8", 1),
+		"ranks":     today("DeepSeek-V4-Pro", 8),
+	} {
+		cell := realCell(b, 256, edit)
+		cell.Settings.Ranks = cell.Server.Ranks
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				predict(cell).Summary()
+				b.ReportMetric(float64(predict(cell).Summary().Requests.Sent), "requests")
 			}
 		})
 	}

@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"fmt"
+
 	"reprise/internal/deploy"
 	"reprise/internal/engine"
+	"reprise/internal/format"
 	"reprise/internal/schedule"
 )
 
@@ -14,8 +17,16 @@ type replica struct {
 	step   engine.Step
 	began  float64
 	isBusy bool
-	// load counts its requests in flight, and finished those that ended well.
-	load, finished int
+	// load counts its requests in flight.
+	load int
+}
+
+// workerName is empty for a server that stands alone and has one rank.
+func (e *replica) workerName(rank int) string {
+	if e.Ranks == 1 {
+		return e.name
+	}
+	return format.List(e.name, fmt.Sprint("rank ", rank))
 }
 
 // router chooses replicas as vllm-router and sglang-router do.

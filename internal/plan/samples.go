@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"reprise/internal/deploy"
+	"reprise/internal/engine"
 	"reprise/internal/fleet"
 	"reprise/internal/record"
 )
@@ -16,8 +17,8 @@ type sampler struct {
 	samples        []record.Sample
 	nextSample     float64
 	opened, closed bool
-	// last has each replica's values at the latest sample.
-	last []record.Values
+	// last has the workers at the latest sample.
+	last []record.Worker
 }
 
 func (p *predictor) sampleDue(now, opens, closes float64) {
@@ -35,18 +36,20 @@ func (p *predictor) sampleDue(now, opens, closes float64) {
 
 func (p *predictor) sample(now float64, mark string) {
 	p.nextSample = now + math.Ceil(max(1, p.Settings.Duration, now)/maxSamples)
-	workers := make([]record.Worker, len(p.replicas))
-	values := make([]record.Values, len(p.replicas))
-	for i, e := range p.replicas {
-		values[i] = p.valuesOf(e)
-		workers[i] = record.Worker{Name: e.name, Values: values[i], Increase: record.Values{}}
+	var workers []record.Worker
+	for _, e := range p.replicas {
+		for rank, stats := range e.Stats() {
+			workers = append(workers, record.Worker{Name: e.workerName(rank), Values: p.valuesOf(&stats), Increase: record.Values{}})
+		}
+	}
+	for i, before := range p.last {
 		for _, field := range record.Counters {
-			if value, ok := values[i][field]; ok && p.last != nil {
-				workers[i].Increase[field] = value - p.last[i][field]
+			if value, ok := workers[i].Values[field]; ok {
+				workers[i].Increase[field] = value - before.Values[field]
 			}
 		}
 	}
-	p.last = values
+	p.last = workers
 	s := record.Sample{T: record.Round(now), Mark: mark, Engine: "predicted"}
 	s.Values, s.Increase = workers[0].Values, workers[0].Increase
 	if len(workers) > 1 {
@@ -57,19 +60,21 @@ func (p *predictor) sample(now float64, mark string) {
 	p.samples = append(p.samples, s)
 }
 
-func (p *predictor) valuesOf(e *replica) record.Values {
-	server, st := p.Server, e.Stats()
-	first := st.Prefilled
+func (p *predictor) valuesOf(st *engine.Stats) record.Values {
+	server, first := p.Server, st.Prefilled
 	v := record.Values{
-		record.KVUsage: st.Usage, record.GPUCapacity: float64(server.Tokens() + server.BlockSize), record.BlockSize: float64(server.BlockSize),
+		record.KVUsage: st.Usage, record.GPUCapacity: float64(server.PoolTokens), record.BlockSize: float64(server.BlockSize),
 		record.PrefixCaching: 1, record.RunningCount: float64(st.Running), record.WaitingCount: float64(st.Waiting), record.LoadingCount: float64(st.Loading),
 		record.Preemptions: float64(st.Preemptions), record.Generated: float64(st.Generated),
 		record.PromptTokens: float64(first.Total()), record.LookedUp: float64(first.Total()), record.PromptComputed: float64(first.Computed),
 		record.PromptGPU: float64(first.GPU), record.PromptOffload: float64(first.Host + first.Disk),
 		record.PromptHost: float64(first.Host), record.PromptDisk: float64(first.Disk),
 	}
-	if len(p.replicas) > 1 {
-		v[record.Finished] = float64(e.finished)
+	if len(p.replicas)*server.Ranks > 1 {
+		v[record.Finished] = float64(st.Finished)
+	}
+	if p.run.Server.FewCheckpoints {
+		v[record.Checkpoints] = 1
 	}
 	if server.NoPrefix {
 		v[record.PrefixCaching] = 0

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -42,8 +41,7 @@ func (p *Planner) calibrate(ctx context.Context, like *Server) (*plan.Calibratio
 		if err != nil {
 			return nil, err
 		}
-		d := withOffload(like.deployment, c.Offload)
-		d.TP = cmp.Or(c.TP, c.GPUs(), d.TP)
+		d := withOffload(like.deployment, c.Offload).As(c.Deployment)
 		runs = append(runs, plan.Measurement{Run: r.Run, Summary: r.Summary, Workload: workload, Deployment: d})
 	}
 	if len(runs) == 0 {

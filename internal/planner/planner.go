@@ -79,9 +79,6 @@ func (p *Planner) Run(ctx context.Context) (*Plan, error) {
 		defer debug.SetGCPercent(debug.SetGCPercent(20))
 	}
 	p.Sweep.Cells = p.Sweep.Picked
-	for _, c := range p.Sweep.Cells {
-		c.Predicted = true
-	}
 	p.corpora = &input.Corpora{Env: p.Env}
 	if err := p.modelServers(ctx); err != nil {
 		return nil, err
@@ -104,7 +101,12 @@ func (p *Planner) predict(ctx context.Context, c *sweep.Cell) (*summary.Builder,
 
 func (p *Planner) conclude(ctx context.Context) error {
 	// An earlier plan's conclusions must not outlive its cells.
-	if err := os.RemoveAll(p.Dir.Path(planFile)); err != nil {
+	for _, name := range []string{planFile, record.RangesFile} {
+		if err := os.RemoveAll(p.Dir.Path(name)); err != nil {
+			return err
+		}
+	}
+	if err := p.storeRanges(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
 	answer, err := p.Report()
@@ -174,13 +176,9 @@ func (p *Planner) sizing(ctx context.Context, server *Server, answer *results.An
 		if err != nil {
 			return nil, err
 		}
-		modelled := server.modelled.With(q.Users)
+		modelled := server.modelled
 		modelled.Server = resolved
-		predicted, err := plan.Predict(ctx, modelled)
-		if err != nil {
-			return nil, err
-		}
-		return predicted.Summary(), nil
+		return modelled.Steps(ctx)(q.Users)
 	}
 	return q
 }
@@ -218,9 +216,11 @@ func (p *Planner) suggest(answer *results.Answer) error {
 // unmodelled are the settings that concern only a real server, or the way to it.
 var unmodelled = slices.Concat(config.Names(&config.Connection{}), config.Names(&config.Execution{}), []string{
 	"env", "image", "mounts", "port", "start-timeout", "docker", "pyxis", "metrics-url", "no-metrics", "gpu-ids",
-	"gpu-telemetry", "session-header", "session-field", "worker-header", "dp-ranks", "router",
+	"gpu-telemetry", "session-header", "session-field", "worker-header", "router",
 	"extra-body", "salt", "dump-bodies", "stall-timeout",
 })
+
+var predictable = []string{"vllm", "sglang", "trtllm", "sim"}
 
 // check refuses what a prediction cannot honour, and names what it has no use for.
 func (p *Planner) check() error {
@@ -231,10 +231,9 @@ func (p *Planner) check() error {
 		s := c.Section
 		problems.Origins = s.Origins
 		problems.If(s.IsRunning(), "url", "a plan calls no server; leave it out, and give --model and --hardware")
-		problems.If(!s.IsRunning() && c.Engine != "vllm" && c.Engine != "sim", "engine",
-			"only vLLM and the simulator can be predicted")
-		problems.If(s.DP > 1, "dp", "data-parallel attention is not modelled; leave it out")
-		problems.If(s.EP > 1, "ep", "expert parallelism is not modelled; leave it out")
+		problems.If(!s.IsRunning() && !slices.Contains(predictable, c.Engine), "engine",
+			"only these can be predicted: %s", format.List(predictable...))
+		problems.If(s.DPRanks > 0 && s.DPRanks != max(1, s.DP), "dp-ranks", "must be 0, or the ranks that `dp` gives")
 		problems.If(c.GPUs() != c.TP*c.Replicas(), "gpus",
 			"a server's GPUs are its TP; leave it out, and use `replicas` for more")
 		problems.If(s.NaturalStop, "natural-stop", "where a model would stop cannot be predicted; leave it out")

@@ -3,15 +3,11 @@ package planner
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"strconv"
-	"strings"
 
 	"reprise/internal/deploy"
 	"reprise/internal/engine/spec"
 	"reprise/internal/input"
 	"reprise/internal/plan"
-	"reprise/internal/recipe"
 	"reprise/internal/results"
 	"reprise/internal/schedule"
 	"reprise/internal/sweep"
@@ -24,11 +20,14 @@ type Server struct {
 	results.Fleet `json:",embed"`
 	Offload       string  `json:"offload"`
 	PoolGiB       float64 `json:"gpu_pool_gib"`
+	KVType        string  `json:"kv_type"`
 	// Capacity is the answer's most users that met the SLO. Cliff is 0 if no count that was run reached it.
 	// Both are null if they are not known.
-	Capacity  *int `json:"capacity"`
-	Cliff     *int `json:"cliff"`
-	BelowPool bool `json:"below_gpu_pool"`
+	Capacity *int `json:"capacity"`
+	Cliff    *int `json:"cliff"`
+	// Range is the capacity with the times at the ends of their ranges, and null if that is not known.
+	Range     *results.Range `json:"capacity_range"`
+	BelowPool bool           `json:"below_gpu_pool"`
 
 	// Name is that of its configuration in the answer.
 	Name string `json:"-"`
@@ -45,7 +44,7 @@ func (s *Server) take(answer *results.Answer) {
 		if c.Key() != s.cells[0].Key() {
 			continue
 		}
-		s.Name = c.Name
+		s.Name, s.Range = c.Name, c.Range
 		if c.Capacity.Met > 0 || c.Capacity.Missed == 1 {
 			s.Capacity = &c.Capacity.Met
 		}
@@ -62,7 +61,7 @@ func (p *Planner) modelServers(ctx context.Context) error {
 		name := cells[0].Model
 		if _, known := models[name]; !known {
 			var err error
-			models[name], err = input.Model(ctx, p.Env, name)
+			models[name], err = input.Model(ctx, p.Env, name, cells[0].Section.UnknownModel)
 			if err != nil {
 				return err
 			}
@@ -104,12 +103,8 @@ func (p *Planner) describe(cells []*sweep.Cell, model spec.Model) (*Server, erro
 	if asked := string(c.Section.Precision); asked != "" && asked != "fp4" && asked != c.Precision {
 		p.Env.SayOnce(sweep.PrecisionNote, asked, c.Precision)
 	}
-	gpu, err := spec.FindGPU(c.Hardware)
-	if err != nil {
-		return nil, err
-	}
-	model.Precision = spec.Precision(c.Precision)
-	d := spec.Deployment{Model: model, GPU: gpu, TP: c.TP}
+	d := c.Spec(model)
+	d.Model.KVBytes = model.KVBytes // the arguments say whether the cache has another type
 	if err := p.applyArgs(&d, c.Launch); err != nil {
 		return nil, err
 	}
@@ -119,7 +114,7 @@ func (p *Planner) describe(cells []*sweep.Cell, model spec.Model) (*Server, erro
 		if err != nil {
 			return nil, err
 		}
-		d.KVTokens = cmp.Or(d.KVTokens, max(1, int(float64(d.PoolBytes)/resolved.GPUBytes)))
+		d.KVTokens = cmp.Or(d.KVTokens, resolved.PoolTokens)
 	}
 	server := &Server{TP: c.TP, Offload: c.Offload.Label, cells: cells, deployment: withOffload(d, c.Offload), plain: d}
 	if c.Routing != "" {
@@ -132,45 +127,9 @@ func (p *Planner) describe(cells []*sweep.Cell, model spec.Model) (*Server, erro
 }
 
 func withOffload(d spec.Deployment, o deploy.Offload) spec.Deployment {
-	d.HostGiB, d.DiskGiB, d.Backend = o.DRAM, o.NVMe, o.Backend
+	d.HostGiB, d.DiskGiB, d.Backend = o.DRAM, o.NVMe, o.BackendOn(d.Engine)
 	d.WeightsGiB, d.NoPrefix = o.Weights, o.NoPrefix
 	return d
-}
-
-// applyArgs reads the engine's flags that are modelled, and names those of the user's that are not.
-func (p *Planner) applyArgs(d *spec.Deployment, launch *recipe.Launch) error {
-	numbers := map[string]*int{
-		"--kv-tokens":               &d.KVTokens,
-		"--num-gpu-blocks-override": &d.PoolBlocks,
-		"--kv-cache-memory-bytes":   &d.PoolBytes,
-		"--block-size":              &d.BlockSize,
-		"--max-model-len":           &d.MaxContext,
-		"--max-num-batched-tokens":  &d.TokenBudget,
-		"--max-num-seqs":            &d.MaxRunning,
-	}
-	ownKVBytes := d.Model.KVBytes
-	var unmodelled []string
-	for _, flag := range launch.Flags() {
-		switch {
-		case numbers[flag.Name] != nil:
-			number, err := strconv.Atoi(flag.Value)
-			if err != nil || number < 1 {
-				const remedy = "write a plain whole number, so that it can be predicted"
-				return fmt.Errorf("args: %s %q: %s", flag.Name, flag.Value, remedy)
-			}
-			*numbers[flag.Name] = number
-		case flag.Name == "--kv-cache-dtype" && strings.HasPrefix(flag.Value, "fp8"):
-			d.Model.KVBytes = 1
-		case flag.Name == "--kv-cache-dtype":
-			d.Model.KVBytes = ownKVBytes
-		case flag.IsOwn:
-			unmodelled = append(unmodelled, flag.Name)
-		}
-	}
-	if len(unmodelled) > 0 {
-		p.Env.SayOnce("these args are not modelled: %s", strings.Join(unmodelled, " "))
-	}
-	return nil
 }
 
 func (p *Planner) resolve(ctx context.Context, s *Server) error {
@@ -187,9 +146,10 @@ func (p *Planner) resolve(ctx context.Context, s *Server) error {
 	if err != nil {
 		return err
 	}
-	s.modelled = plan.Case{Settings: c.Settings, Workload: workload, Server: resolved, Template: p.calibration.Template}
+	s.modelled = plan.Case{Settings: c.Settings, Workload: workload, Server: resolved, Calibration: p.plan.Calibration}
 	s.modelled.Replicas, s.modelled.Routing = s.Replicas, s.Routing
-	s.PoolGiB = float64(resolved.Tokens()) * resolved.TierBytes / spec.GiB
+	s.PoolGiB = resolved.TierGiB(resolved.Blocks)
+	s.KVType = resolved.Model.KVType()
 	s.BelowPool = c.Offload.DRAM > 0 && max(resolved.Host.Blocks, resolved.Disk.Blocks) <= resolved.Blocks
 	return nil
 }

@@ -52,6 +52,7 @@ func (r *Recipe) Launch(d deploy.Deployment, precision string, poolGiB float64) 
 		{precision, true, true},
 		{"ep", g.EP > 1, true},
 		{"dp", g.DP > 1, true},
+		{"speculation", d.Speculation.Drafts > 0, true},
 		{"pool", poolGiB > 0, false},
 		{"prefix", !o.NoPrefix, false},
 		{"noprefix", o.NoPrefix, true},
@@ -99,7 +100,7 @@ func values(d deploy.Deployment, precision string, poolGiB float64) map[string]s
 	number := func(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 	g, o := d.Main(), d.Offload
 	tp, dp := float64(g.TP), float64(max(1, g.DP))
-	return map[string]string{
+	values := map[string]string{
 		"model": d.Model, "hardware": d.Hardware, "precision": precision,
 		"tp": number(tp), "ep": strconv.Itoa(max(1, g.EP)), "dp": number(dp), "tp_per_dp": number(tp / dp),
 		"dram_gib": number(o.DRAM), "dram_gib_per_dp": number(o.DRAM / dp), "dram_gib_per_gpu": number(o.DRAM / tp),
@@ -108,6 +109,12 @@ func values(d deploy.Deployment, precision string, poolGiB float64) map[string]s
 		"nvme_gib":        number(o.NVMe), "nvme_bytes_per_gpu": number(math.Floor(o.NVMe * spec.GiB / tp)),
 		"weights_gib": number(o.Weights), "pool_bytes_per_gpu": number(math.Floor(poolGiB * spec.GiB / tp)),
 	}
+	// Fingerprints cover these values, so a cell without speculation must have none for it.
+	if s := d.Speculation; s.Drafts > 0 {
+		values["draft_tokens"], values["checked_tokens"] = strconv.Itoa(s.Drafts), strconv.Itoa(s.Drafts+1)
+		values["acceptance_length"] = number(s.Acceptance)
+	}
+	return values
 }
 
 // Flag is one of the server's, with the word that follows it.

@@ -57,7 +57,7 @@ type Helper struct {
 }
 
 // conditions are the keys that `when` may have.
-var conditions = []string{"fp8", "fp4", "bf16", "ep", "dp", "pool", "prefix", "noprefix", "off", "weights",
+var conditions = []string{"fp8", "fp4", "bf16", "ep", "dp", "speculation", "pool", "prefix", "noprefix", "off", "weights",
 	"native", "native-disk", "simple", "simple-disk", "lmcache", "lmcache-disk"}
 
 func merged(a, b map[string]string) map[string]string {

@@ -26,7 +26,7 @@ func PrintPlan(w io.Writer, p *planner.Plan) error {
 	for _, need := range p.Needs {
 		lines = append(lines, needText(need))
 	}
-	times := "Times are roofline estimates from data sheets. --calibrate fits them to measured runs."
+	times := "Times are fitted to public measurements. --calibrate fits them to runs of your own."
 	if c := p.Calibration; c != nil {
 		times = fmt.Sprintf("Times are calibrated: step x%.3g, arithmetic x%.3g, memory x%.3g, attention x%.3g. "+
 			"The measured runs are met within %.0f%%.", c.Factors[0], c.Factors[1], c.Factors[2], c.Factors[3], 100*c.Error)
@@ -37,7 +37,7 @@ func PrintPlan(w io.Writer, p *planner.Plan) error {
 }
 
 func poolText(s *planner.Server) string {
-	return fmt.Sprintf("At TP%d, the GPU pool holds %s GiB.", s.TP, format.Number(s.PoolGiB))
+	return fmt.Sprintf("At TP%d, the GPU pool holds %s GiB, with the KV cache %s.", s.TP, format.Number(s.PoolGiB), kvText(s.KVType))
 }
 
 func needText(n results.Need) string {

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"strings"
+
 	"reprise/internal/engine/spec"
 	"reprise/internal/format"
 )
@@ -9,11 +11,19 @@ import (
 func Server(s *spec.Server) string {
 	var p page
 	size := func(blocks int) string {
-		tokens := blocks * s.BlockSize
-		return format.Count(tokens) + " tokens, " + format.Number(float64(tokens)*s.TierBytes/spec.GiB) + " GiB"
+		return format.Count(s.Ranks*blocks*s.BlockSize) + " tokens, " + format.Number(s.TierGiB(blocks)) + " GiB"
 	}
 	p.row("Model", "%s in %s on %d x %s, context limit %s", s.Model.Name, s.Model.Precision, s.TP, s.GPU.Name, format.Count(s.MaxContext))
-	p.row("GPU pool", "%s, in blocks of %d", size(s.Blocks), s.BlockSize)
+	p.row("GPU pool", "%s, in blocks of %d, with the KV cache %s", size(s.Blocks), s.BlockSize, kvText(s.Model.KVType()))
+	if s.Ranks > 1 {
+		p.row("Ranks", "%d, each with its share of the pool and the tiers", s.Ranks)
+	}
+	if weight := s.Checkpoints.Weight; weight > 0 {
+		p.row("Layers", "%s; a block's state takes the room of %s", s.Model.Layers(), format.Plural(weight, "block"))
+	}
+	if standIns := s.StandIns(); len(standIns) > 0 {
+		p.row("Unknown", "%s", strings.Join(standIns, "; "))
+	}
 	if s.NoPrefix {
 		p.row("Cache", "prefix caching is off")
 		return p.String()

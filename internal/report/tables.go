@@ -39,7 +39,7 @@ func (r *Report) answerTable() [][]string {
 		row := []string{
 			c.Name,
 			string(c.Cohort.Source),
-			c.Capacity.String(),
+			capacityText(c),
 			effectText(c),
 			cliffText(c),
 			format.Maybe(rate, format.Number),

@@ -84,6 +84,7 @@ func (r *Report) cohortStatements(k *results.Cohort) []statement {
 	}
 	sample := *cmp.Or(k.Best, k.Configurations[i])
 	run := cmp.Or(sample.At, sample.Sample())
+	block = append(block, trustStatements(k)...)
 	return append(block, say("The SLO is a first token within %g s and %g tokens/s, for %g%% of requests. "+
 		"The model is %s, and the users stand for this workload: %s.",
 		run.SLO.TTFT, run.SLO.Speed, 100*run.SLO.Share, sample.Model, workloadText(&run.Workload)))
@@ -111,6 +112,9 @@ func (r *Report) bestStatements(k *results.Cohort) []statement {
 		rate = format.Number(*best.OutputPerGPU) + " output tokens/s per GPU"
 	}
 	first := say("%s: %s. It carries %v users within the SLO, with %s.", heading, name, best.Capacity, rate)
+	if best.Range != nil {
+		first.text += fmt.Sprintf(" Within the error of the predicted times, that is %s users.", span(best.Range.Low, best.Range.High))
+	}
 	if best.CostPerUserHour != nil {
 		first.text += fmt.Sprintf(" At %s for a GPU-hour, that is %s for a user's hour, and %s per million output tokens.",
 			r.money(r.Prices.Of(best.Hardware)), r.money(*best.CostPerUserHour),

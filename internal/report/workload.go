@@ -47,7 +47,12 @@ func Workload(w io.Writer, a *stats.Analysis) error {
 	if a.KV != nil {
 		line("Peak KV of a session, GiB", &a.KV.Peak, spec.GiB)
 		p.WriteString("\n")
-		p.row("KV cache", "%s bytes a token on %s; a live session holds %s GiB on average", format.Number(a.KV.BytesPerToken), a.KV.Model, format.Number(a.KV.Typical/spec.GiB))
+		size := format.Number(a.KV.BytesPerToken) + " bytes a token"
+		if a.KV.CheckpointBytes > 0 {
+			size += " and " + format.Number(a.KV.CheckpointBytes/(1<<20)) + " MiB a checkpoint"
+		}
+		p.row("KV cache", "%s on %s, %s; a live session holds %s GiB on average",
+			size, a.KV.Model, kvText(a.KV.Type), format.Number(a.KV.Typical/spec.GiB))
 	}
 	if l := a.Limit; l != nil {
 		p.WriteString("\n")

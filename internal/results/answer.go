@@ -41,6 +41,8 @@ type Configuration struct {
 	Results []*Result
 
 	Capacity capacity.Bracket
+	// Range is nil unless a plan searched the configuration with slower and with faster times.
+	Range *Range
 	// Cache ends at the cliff, where the hit rate falls more than 10 points below the ideal.
 	Cache capacity.Bracket
 	// At is a run at the most users that met the SLO. It and the figures there are nil if they are not known.
@@ -187,6 +189,7 @@ func (c *Configuration) HasEvidence() bool { return c.Capacity != capacity.Brack
 func (c *Configuration) measure() {
 	runs := c.evidence()
 	c.Capacity = capacity.Of(runs, capacity.SLO)
+	c.Range = c.storedRange()
 	if !c.Offload.NoPrefix {
 		c.Cache = capacity.Of(runs, capacity.Cache)
 	}

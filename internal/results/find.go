@@ -45,6 +45,7 @@ type Sweep struct {
 	Cells []record.Cell
 	// CanResume says that its settings are stored.
 	CanResume bool
+	ranges    []record.CapacityRange
 }
 
 // IsUsable reports whether its figures are evidence.
@@ -140,6 +141,8 @@ func (f *finder) visit(dir, name string) error {
 	}
 	if err == nil {
 		f.sweeps[dir] = &Sweep{Dir: dir, Cells: index.Cells, CanResume: sweep.Dir(dir).HasSettings()}
+		ranges, _ := record.ReadRanges(dir) // only a plan has them
+		f.sweeps[dir].ranges = ranges.Servers
 	}
 	for _, c := range index.Cells {
 		f.listed = append(f.listed, &Result{

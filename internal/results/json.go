@@ -33,13 +33,16 @@ type Entry struct {
 	Workload  *string         `json:"workload"`
 	SLO       *record.SLO     `json:"slo"`
 
-	Capacity             Ends     `json:"capacity"`
-	Cliff                *int     `json:"cliff"`
-	UsersPerGPU          *float64 `json:"users_per_gpu"`
-	OutputPerGPU         *float64 `json:"output_per_gpu"`
-	GPUHourPrice         *float64 `json:"gpu_hour_price"`
-	CostPerMillionOutput *float64 `json:"cost_per_million_output"`
-	CostPerUserHour      *float64 `json:"cost_per_user_hour"`
+	Capacity Ends `json:"capacity"`
+	// CapacityRange and Prediction are null unless it is predicted.
+	CapacityRange        *Range             `json:"capacity_range"`
+	Prediction           *record.Prediction `json:"prediction"`
+	Cliff                *int               `json:"cliff"`
+	UsersPerGPU          *float64           `json:"users_per_gpu"`
+	OutputPerGPU         *float64           `json:"output_per_gpu"`
+	GPUHourPrice         *float64           `json:"gpu_hour_price"`
+	CostPerMillionOutput *float64           `json:"cost_per_million_output"`
+	CostPerUserHour      *float64           `json:"cost_per_user_hour"`
 
 	OffloadEffect *capacity.Effect `json:"offload_effect"`
 	// Settle is the command whose runs would settle that effect.
@@ -112,6 +115,8 @@ func (c *Configuration) entry() Entry {
 		Workload:             orNull(c.Sample().Workload.Fingerprint),
 		SLO:                  orNull(c.Sample().SLO.SLO),
 		Capacity:             EndsOf(c.Capacity),
+		CapacityRange:        c.Range,
+		Prediction:           c.Prediction(),
 		Cliff:                orNull(c.Cache.Missed),
 		UsersPerGPU:          c.UsersPerGPU,
 		OutputPerGPU:         c.OutputPerGPU,

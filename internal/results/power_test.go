@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"reprise/internal/engine"
 	"reprise/internal/engine/spec"
 	"reprise/internal/plan"
 	"reprise/internal/record"
@@ -42,10 +43,7 @@ func TestTheGateSeesSlowdowns(t *testing.T) {
 			workload, _ := schedule.NewWorkload(corpus, set, server.MaxContext)
 			predict := func(factor float64) *summary.Comparable {
 				slower := *server
-				c := &slower.Cost
-				for _, cost := range []*float64{&c.Step, &c.Token, &c.Pair, &c.Weights, &c.Experts, &c.Context} {
-					*cost *= factor
-				}
+				slower.Cost = slower.Cost.Times(engine.Factors{factor, factor, factor, factor})
 				predicted, _ := plan.Predict(t.Context(), plan.Case{Settings: set, Workload: workload, Server: &slower})
 				return predicted.Comparable()
 			}

@@ -45,6 +45,11 @@ func (s *server) generate(w http.ResponseWriter, r *http.Request, d dialect) {
 		reply(w, http.StatusBadRequest, d.refusal(http.StatusBadRequest, err.Error()))
 		return
 	}
+	a.request.Rank, err = s.rankOf(r)
+	if err != nil {
+		reply(w, http.StatusBadRequest, d.refusal(http.StatusBadRequest, err.Error()))
+		return
+	}
 	q.messages = nil
 	a.prompt, a.length = a.request.Prompt, a.request.Reply
 

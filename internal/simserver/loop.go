@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,14 +40,20 @@ type loop struct {
 
 // state is what /metrics shows.
 type state struct {
-	engine.Stats
-	ttft, e2e, queue histogram
+	ranks []rankState
 	// behind is the seconds that the engine's clock has had to be set forward.
 	behind float64
 }
 
+type rankState struct {
+	engine.Stats
+	ttft, e2e, queue histogram
+}
+
 func newLoop(cfg engine.Config, warn func(string)) *loop {
-	return &loop{engine: engine.New(cfg), origin: time.Now(), warn: warn, wake: make(chan struct{}, 1)}
+	l := &loop{engine: engine.New(cfg), origin: time.Now(), warn: warn, wake: make(chan struct{}, 1)}
+	l.state.ranks = make([]rankState, l.engine.Ranks)
+	return l
 }
 
 func (l *loop) now() float64 { return time.Since(l.origin).Seconds() }
@@ -75,7 +82,7 @@ func (l *loop) cancel(j *job) { l.post(&l.cancelled, j) }
 func (l *loop) snapshot() state {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.state
+	return state{ranks: slices.Clone(l.state.ranks), behind: l.state.behind}
 }
 
 func (l *loop) run(ctx context.Context) {
@@ -112,7 +119,7 @@ func (l *loop) takeMail() {
 	l.added, l.cancelled = nil, nil
 	l.mu.Unlock()
 	for _, j := range added {
-		l.engine.Add(&j.request)
+		l.engine.Add(&j.request, j.arrived)
 	}
 	for _, j := range cancelled {
 		l.engine.Cancel(&j.request)
@@ -122,16 +129,18 @@ func (l *loop) takeMail() {
 func (l *loop) deliver(step engine.Step) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.state.Stats = l.engine.Stats()
+	for i, stats := range l.engine.Stats() {
+		l.state.ranks[i].Stats = stats
+	}
 	for _, r := range step.Output {
-		j := r.Tag.(*job)
+		j, rank := r.Tag.(*job), &l.state.ranks[r.Rank]
 		if r.Generated == 1 {
 			j.cached = r.Hits.Total()
-			l.state.ttft.observe(step.End - j.arrived)
+			rank.ttft.observe(step.End - j.arrived)
 		}
 		if r.Done() {
-			l.state.e2e.observe(step.End - j.arrived)
-			l.state.queue.observe(r.Started - j.arrived)
+			rank.e2e.observe(step.End - j.arrived)
+			rank.queue.observe(r.Started - r.Queued)
 		}
 		j.generated.Store(int64(r.Generated))
 		signal(j.wake)

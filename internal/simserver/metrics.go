@@ -24,20 +24,28 @@ func (h *histogram) observe(seconds float64) {
 	}
 }
 
-// page is Prometheus text in which every series has the same first labels.
+// page is Prometheus text. Each rank adds its series to the same families.
 type page struct {
-	bytes.Buffer
+	names    []string
+	families map[string]*bytes.Buffer
+	current  *bytes.Buffer
+	// labels come first in every series.
 	labels string
 }
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
+// family chooses the one that the next series belong to.
 func (p *page) family(name, kind, help string) {
-	fmt.Fprintf(p, "# HELP %s Simulated. %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
+	if p.families[name] == nil {
+		p.names = append(p.names, name)
+		p.families[name] = bytes.NewBufferString(fmt.Sprintf("# HELP %s Simulated. %s\n# TYPE %[1]s %[3]s\n", name, help, kind))
+	}
+	p.current = p.families[name]
 }
 
 func (p *page) series(name, labels string, value any) {
-	fmt.Fprintf(p, "%s{%s%s} %v\n", name, p.labels, labels, value)
+	fmt.Fprintf(p.current, "%s{%s%s} %v\n", name, p.labels, labels, value)
 }
 
 // add writes a counter or a gauge: one value, or a label's name and then its values, each with its number.
@@ -46,7 +54,8 @@ func (p *page) add(name, help string, values ...any) {
 	if strings.HasSuffix(name, "_total") {
 		kind = "counter"
 	}
-	if p.family(name, kind, help); len(values) == 1 {
+	p.family(name, kind, help)
+	if len(values) == 1 {
 		p.series(name, "", values[0])
 	}
 	for i := 1; i < len(values); i += 2 {
@@ -65,8 +74,40 @@ func (p *page) histogram(name, help string, h *histogram) {
 
 func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
 	st := s.loop.snapshot()
-	p := page{labels: `engine="0",model_name="` + labelEscapes.Replace(strings.ToValidUTF8(s.Model.Name, "?")) + `"`}
-	p.add("reprise_sim_behind_seconds_total", "Time that the simulator lost against its own clock.", st.behind)
+	p := &page{families: map[string]*bytes.Buffer{}}
+	model := labelEscapes.Replace(strings.ToValidUTF8(s.Model.Name, "?"))
+	for i := range st.ranks {
+		p.labels = fmt.Sprintf(`engine="%d",model_name="%s"`, i, model)
+		if i == 0 {
+			p.add("reprise_sim_behind_seconds_total", "Time that the simulator lost against its own clock.", st.behind)
+		}
+		s.rankMetrics(p, &st.ranks[i])
+	}
+	p.family("process_start_time_seconds", "gauge", "When the simulator started.")
+	fmt.Fprintf(p.current, "process_start_time_seconds %.3f\n", float64(s.started.UnixMilli())/1000)
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	for _, name := range p.names {
+		w.Write(p.families[name].Bytes())
+	}
+}
+
+// checkpointLabels are those by which vLLM shows that a model has checkpoints, and where it keeps them.
+func (s *server) checkpointLabels() string {
+	c := s.Checkpoints
+	interval := fmt.Sprint(c.Interval * s.BlockSize)
+	if c.Interval == 1 {
+		interval = "None"
+	}
+	switch {
+	case c.Weight == 0:
+		return ""
+	case c.Window > 0:
+		return fmt.Sprintf(`,prefix_cache_retention_interval="%s",sliding_window="%d"`, interval, c.Window)
+	}
+	return fmt.Sprintf(`,prefix_cache_retention_interval="%s",mamba_block_size="%d"`, interval, s.BlockSize)
+}
+
+func (s *server) rankMetrics(p *page, st *rankState) {
 	p.add("vllm:num_requests_running", "Requests in the batch.", st.Running)
 	p.add("vllm:num_requests_waiting", "Requests in the queue.", st.Waiting)
 	p.add("vllm:num_requests_waiting_by_reason", "The same, by cause.", "reason", "capacity", st.Waiting-st.Loading, "deferred", st.Loading)
@@ -86,20 +127,16 @@ func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
 
 	p.family("vllm:cache_config_info", "gauge", "The GPU cache.")
 	p.series("vllm:cache_config_info", fmt.Sprintf(`,block_size="%d",num_gpu_blocks="%d",kv_cache_size_tokens="%d",enable_prefix_caching="%s"`,
-		s.BlockSize, s.Blocks+1, s.Tokens()+s.BlockSize, map[bool]string{false: "True", true: "False"}[s.NoPrefix]), 1)
+		s.BlockSize, s.Blocks+1, s.PoolTokens, map[bool]string{false: "True", true: "False"}[s.NoPrefix])+s.checkpointLabels(), 1)
 	if !s.NoPrefix && s.Host.Blocks+s.Disk.Blocks > 0 {
-		s.offloadMetrics(&p, &st)
+		s.offloadMetrics(p, st)
 	}
 	p.histogram("vllm:time_to_first_token_seconds", "Time to first token.", &st.ttft)
 	p.histogram("vllm:e2e_request_latency_seconds", "Time to the last token.", &st.e2e)
 	p.histogram("vllm:request_queue_time_seconds", "Time before a request first ran.", &st.queue)
-	p.family("process_start_time_seconds", "gauge", "When the simulator started.")
-	fmt.Fprintf(&p, "process_start_time_seconds %.3f\n", float64(s.started.UnixMilli())/1000)
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	w.Write(p.Bytes())
 }
 
-func (s *server) offloadMetrics(p *page, st *state) {
+func (s *server) offloadMetrics(p *page, st *rankState) {
 	const host, disk = 0, 1
 	size := func(tokens int64) float64 { return float64(tokens) * s.TierBytes }
 	p.add("vllm:external_prefix_cache_queries_total", "Tokens that the GPU missed.", st.Admitted.Total()-st.Admitted.GPU)

@@ -5,13 +5,16 @@ package simserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"reprise/internal/engine"
 	"reprise/internal/engine/spec"
 	"reprise/internal/openai"
 )
@@ -31,9 +34,9 @@ type server struct {
 }
 
 // Serve answers on the listener until the context ends.
-func Serve(ctx context.Context, listener net.Listener, engine *spec.Server, opts Options) error {
+func Serve(ctx context.Context, listener net.Listener, model *spec.Server, opts Options) error {
 	ctx, cancel := context.WithCancel(ctx)
-	s := &server{Server: engine, Options: opts, loop: newLoop(engine.Config, opts.Warn), started: time.Now()}
+	s := &server{Server: model, Options: opts, loop: newLoop(model.Config, opts.Warn), started: time.Now()}
 	stopped := make(chan struct{})
 	go func() { s.loop.run(ctx); close(stopped) }()
 	defer func() { cancel(); <-stopped }()
@@ -79,4 +82,17 @@ func (s *server) models(w http.ResponseWriter, _ *http.Request) {
 		"id": s.Model.Name, "object": "model", "created": s.loop.origin.Unix(), "owned_by": openai.SimulatorOwner,
 		"max_model_len": s.MaxContext, "simulated": true,
 	}}})
+}
+
+// rankOf is the data-parallel rank that a request asks for, as vLLM lets it.
+func (s *server) rankOf(r *http.Request) (int, error) {
+	text := r.Header.Get("X-data-parallel-rank")
+	if text == "" || s.Ranks == 1 {
+		return engine.AnyRank, nil
+	}
+	rank, err := strconv.Atoi(text)
+	if err != nil || rank < 0 || rank >= s.Ranks {
+		return 0, fmt.Errorf("X-data-parallel-rank must be from 0 to %d", s.Ranks-1)
+	}
+	return rank, nil
 }

@@ -2,12 +2,10 @@ package sweep
 
 import (
 	"cmp"
-	"errors"
+	"strconv"
 
 	"reprise/internal/config"
 	"reprise/internal/deploy"
-	"reprise/internal/engine/spec"
-	"reprise/internal/input"
 	"reprise/internal/recipe"
 	"reprise/internal/record"
 	"reprise/internal/system"
@@ -38,6 +36,8 @@ type Cell struct {
 	poolInTier float64
 	// tierCopies is how many times the tier holds a cache that it could hold once.
 	tierCopies float64
+	// unpinned is the launch without an estimated pool, as a release that could not size the model made it.
+	unpinned *recipe.Launch
 	// corpus is the digest of the traces.
 	corpus      string
 	interleaved bool
@@ -51,14 +51,6 @@ func (c Cell) With(users int) *Cell {
 	c.Cell = record.NewCell(c.Deployment, users, c.Repeat)
 	c.Settings.Users = users
 	return &c
-}
-
-// Backend names what keeps the offload tier. SGLang's own is HiCache.
-func (c *Cell) Backend() string {
-	if c.Engine == "sglang" && c.Offload.Backend == "native" {
-		return "hicache"
-	}
-	return c.Offload.Backend
 }
 
 // Source is what the cell's result will have.
@@ -107,6 +99,7 @@ func newCell(s *config.Section, fleet config.Fleet, arm deploy.Offload) *Cell {
 		Replay:       s.Replay,
 		Settings:     s.Stored(0),
 		Section:      s,
+		Predicted:    s.IsPlan,
 	}
 	if s.Docker {
 		c.Runtime = recipe.Docker
@@ -119,13 +112,14 @@ func newCell(s *config.Section, fleet config.Fleet, arm deploy.Offload) *Cell {
 	}
 	group.EP, group.DP = s.EP, s.DP
 	c.Deployment = deploy.Deployment{
-		Engine:    string(s.Engine),
-		Hardware:  string(s.Hardware),
-		Model:     s.Model,
-		Precision: string(s.Precision),
-		Groups:    []deploy.Group{group},
-		Offload:   arm,
-		Routing:   fleet.Routing,
+		Engine:      string(s.Engine),
+		Hardware:    s.GPU.Name,
+		Model:       s.Model,
+		Precision:   string(s.Precision),
+		Groups:      []deploy.Group{group},
+		Offload:     arm,
+		Routing:     fleet.Routing,
+		Speculation: s.Speculation.Deployed(),
 	}
 	return c
 }
@@ -144,27 +138,23 @@ func (c *Cell) setLaunch(env *system.Env) error {
 		const message = "the recipe %s cannot set `kv_cache`; size the pool with the engine's own flag in `args`"
 		return s.Origins.Errorf("kv-cache", message, r.Name)
 	}
-	c.Engine = cmp.Or(r.Engine, c.Engine)
-	model, err := input.LocalModel(c.Model)
-	if err != nil && !errors.Is(err, input.ErrNotLocal) && c.Engine != "llamacpp" && s.KVCache == 0 {
-		env.SayOnce("warning: the GPU pool is left to the server, since reprise cannot size this model: %v", err)
+	if s.Recipe != "" {
+		c.Engine = cmp.Or(r.Engine, c.Engine)
 	}
+	model, err := c.localModel(env)
 	if err != nil {
-		model = spec.Model{Name: c.Model}
+		return err
 	}
 	c.SetCheckpoint(model)
 	c.sizePool(model)
-	c.Launch, err = r.Launch(c.Deployment, cmp.Or(string(s.Precision), "fp8"), c.poolGiB)
-	if err != nil {
-		return system.BadInputf("%s: %w", c.Layout(), err)
-	}
-	c.Launch.OwnArgs = s.Args
-	c.Launch.OwnEnv = s.Environment()
-	c.Launch.Image = cmp.Or(s.Image, c.Launch.Image)
-	if c.Routing != "" {
-		if err := c.setRouter(); err != nil {
+	if s.KVCache == 0 {
+		if err := c.launchBy(r, 0); err != nil {
 			return err
 		}
+		c.unpinned = c.Launch
+	}
+	if err := c.launchBy(r, c.pinnedGiB()); err != nil {
+		return err
 	}
 	c.Launch.Masked(env.Secrets) // to note the recipe's secrets
 	if c.Runtime != recipe.Bare && c.Launch.Image == "" {
@@ -173,37 +163,35 @@ func (c *Cell) setLaunch(env *system.Env) error {
 	return nil
 }
 
+func (c *Cell) launchBy(r *recipe.Recipe, poolGiB float64) error {
+	s := c.Section
+	var err error
+	c.Launch, err = r.Launch(c.Deployment, s.RecipePrecision(), poolGiB)
+	if err != nil {
+		return system.BadInputf("%s: %w", c.Layout(), err)
+	}
+	c.Launch.OwnArgs = s.Args
+	c.Launch.OwnEnv = s.Environment()
+	c.Launch.Image = cmp.Or(s.Image, c.Launch.Image)
+	if r.Engine == "sim" { // it has to model what a real server finds out for itself
+		c.Launch.Values["hardware"] = string(s.Hardware)
+		if s.KVBytesPerToken > 0 {
+			c.Launch.Args = append(c.Launch.Args, "--kv-bytes-per-token", strconv.Itoa(s.KVBytesPerToken))
+		}
+	}
+	if c.Routing == "" {
+		return nil
+	}
+	return c.setRouter()
+}
+
 func recipeOf(s *config.Section) (*recipe.Recipe, error) {
 	if s.Recipe != "" {
 		return recipe.Read(s.Recipe)
 	}
-	return recipe.For(string(s.Engine), string(s.Hardware))
-}
-
-// SetCheckpoint labels the cell with the precision of the model's weights. The setting precision stands in only
-// where neither the model's configuration nor its name says what that is.
-func (c *Cell) SetCheckpoint(model spec.Model) {
-	c.Precision = cmp.Or(string(model.Precision), string(spec.PrecisionOf(model.Name)), c.Precision)
-}
-
-func (c *Cell) sizePool(model spec.Model) {
-	tp := c.Main().TP
-	copies := 1.0 // a tier keeps one copy of a latent cache that each GPU has
-	gpu, err := spec.FindGPU(c.Hardware)
-	if err == nil && model.Layers > 0 && c.Main().DP <= 1 && c.Engine != "llamacpp" {
-		// A model that seems not to fit is left to the server, which knows better.
-		server, err := spec.Deployment{Model: model, GPU: gpu, TP: tp, Backend: c.Backend()}.Resolve()
-		if err == nil && model.KVRank > 0 {
-			c.tierCopies = server.TierBytes / server.GPUBytes
-		}
-		if err == nil {
-			c.poolGiB = server.PoolGiB
-			copies = float64(tp) * server.GPUBytes / server.TierBytes
-		}
+	r, err := recipe.For(string(s.Engine), cmp.Or(s.GPU.Like, s.GPU.Name))
+	if err != nil && s.IsPlan { // the simulator's has the settings that the others have in common
+		return recipe.For("sim", "")
 	}
-	c.poolGiB = cmp.Or(float64(c.Section.KVCache), c.poolGiB)
-	if c.poolGiB > 0 {
-		c.poolGiB += c.Offload.Weights * float64(tp)
-	}
-	c.poolInTier = c.poolGiB / copies
+	return r, err
 }

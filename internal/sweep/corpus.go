@@ -23,7 +23,7 @@ const (
 // defaultCorpus suits the context that the settings or a local model state, and takes an unknown one for short.
 func defaultCorpus(s *config.Section) string {
 	context := 0
-	if model, err := input.LocalModel(s.Model); err == nil {
+	if model, err := input.LocalModel(s.Model, s.UnknownModel); err == nil {
 		context = model.Context
 	}
 	words := strings.Fields(strings.ReplaceAll(strings.Join(s.Args, " "), "=", " "))

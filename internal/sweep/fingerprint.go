@@ -68,8 +68,16 @@ func (c Cell) fingerprint(secrets *secret.Set) string {
 
 // madeRun reports whether a stored cell with another fingerprint is this one all the same. That is so if the first
 // release made it, whose fingerprints covered the SLO and the limit of a search, and masked secrets wherever
-// they stood. It is also so if only the way to the model's folder is written differently.
+// they stood. It is also so if only the way to the model's folder is written differently,
+// or if the release that made it could not size the model's pool.
 func (c Cell) madeRun(stored record.CellState, run *record.Run, secrets *secret.Set) bool {
+	if c.unpinned != nil {
+		unpinned := c
+		unpinned.Launch, unpinned.unpinned = c.unpinned, nil
+		if unpinned.madeRun(stored, run, secrets) {
+			return true
+		}
+	}
 	if c.Launch != nil && isSameFolder(c.Model, stored.Cell.Model) {
 		c.Model = stored.Cell.Model
 		c.Launch = new(*c.Launch)

@@ -9,6 +9,8 @@ usage: VENV/bin/python make_fixture.py > internal/engine/testdata/vllm.jsonl
 import json
 import multiprocessing
 import random
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import oracle
 
@@ -47,9 +49,9 @@ def prompts(rng, sessions, count):
         yield spans
 
 
-def record(name, blocks, host_blocks, sessions, count, longest, gap):
+def play(core: Any, name: str, sessions: int, count: int, longest: int, gap: int | None) -> list[dict[str, Any]]:
+    """Returns a row for each request of a workload that the name seeds."""
     rng = random.Random(name)
-    core = oracle.make_core(blocks, host_blocks, BLOCK, BUDGET)
     worker = core.model_executor.driver_worker.worker
     # Each reply is a text of its own, as with sampling.
     worker.forward = lambda seq, start, end: 40_000 + seq.params.seed
@@ -78,13 +80,22 @@ def record(name, blocks, host_blocks, sessions, count, longest, gap):
         step += 1
     for row, request in zip(rows, live, strict=True):
         row["preemptions"] = request.num_preemptions
+    return rows
+
+
+def record(name, blocks, host_blocks, sessions, count, longest, gap):
+    rows = play(oracle.make_core(blocks, host_blocks, BLOCK, BUDGET), name, sessions, count, longest, gap)
     case = {"name": name, "block": BLOCK, "budget": BUDGET, "blocks": blocks, "host": host_blocks}
     print(json.dumps(case | {"requests": rows}, separators=(",", ":")), flush=True)
 
 
-if __name__ == "__main__":
-    for case in CASES:  # a process each, as vLLM keeps its connector in a global
-        child = multiprocessing.get_context("fork").Process(target=record, args=case)
+def run_each(function: Callable[..., None], cases: Sequence[tuple[Any, ...]]) -> None:
+    for case in cases:  # a process each, as vLLM keeps its connector in a global
+        child = multiprocessing.get_context("fork").Process(target=function, args=case)
         child.start()
         child.join()
         assert child.exitcode == 0
+
+
+if __name__ == "__main__":
+    run_each(record, CASES)

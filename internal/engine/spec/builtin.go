@@ -2,71 +2,167 @@ package spec
 
 import (
 	"cmp"
-	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // DefaultModel is what the simulator runs unless told otherwise.
 const DefaultModel = "nvidia/Llama-3.3-70B-Instruct-FP8"
 
-// BuiltinNames is for messages.
-const BuiltinNames = "Llama-3.3-70B, DeepSeek-R1 and Qwen3-32B"
-
-// builtins match the last part of a Hub name, in lower case and without separators.
-var builtins = []struct {
-	name      *regexp.Regexp
+// builtin is a model whose shape is known without its config.json.
+type builtin struct {
+	name string
+	// pattern matches the last part of a Hub name, in lower case and without separators.
+	pattern   *regexp.Regexp
 	precision Precision
-	shape     shape
-}{
+	// inFourBits is how its 4-bit checkpoints store the rest.
+	inFourBits storage
+	config     config
+}
+
+// named matches a name that goes on with nothing but the words of a variant, so that a smaller model of the same
+// family is not taken for it.
+func named(pattern string) *regexp.Regexp {
+	const variant = `instruct|thinking|base|chat|preview|bf16|fp8|(nv|mx)?fp4|awq|gptq|int[48]|w[48]|quantized|$`
+	return regexp.MustCompile(`^(` + pattern + `)(` + variant + `)`)
+}
+
+var (
+	keepsAttention = storage{attentionIn: BF16}
+	onlyExperts    = storage{attentionIn: BF16, denseIn: BF16}
+	onlyExpertsMX  = storage{attentionIn: BF16, denseIn: BF16, isMX: true}
+)
+
+var builtins = []builtin{
 	// Llama 3.1 70B and R1's distillation into it have the same shape.
-	{regexp.MustCompile(`^(meta)?llama3[13]70b|^deepseekr1distillllama70b|^llama70b`), BF16, shape{
-		Type: "llama", Layers: 80, Hidden: 8192, Heads: 64, KVHeads: 8, HeadDim: 128, Intermediate: 28672, Vocabulary: 128256, Context: 131072,
+	{"meta-llama/Llama-3.3-70B-Instruct", regexp.MustCompile(`^(meta)?llama3[13]70b|^deepseekr1distillllama70b|^llama70b`),
+		BF16, storage{}, config{
+			Type: "llama", Layers: 80, Hidden: 8192, Heads: 64, KVHeads: 8, Intermediate: 28672,
+			Vocabulary: 128256, Context: 131072,
+		}},
+	{"meta-llama/Llama-3.1-8B-Instruct", named(`(meta)?llama318b`), BF16, storage{}, config{
+		Type: "llama", Layers: 32, Hidden: 4096, Heads: 32, KVHeads: 8, Intermediate: 14336,
+		Vocabulary: 128256, Context: 131072,
 	}},
-	{regexp.MustCompile(`^(deepseekr1|dsr1)(0528)?(bf16|fp8|(nv|mx)?fp4|awq|gptq|int[48]|w[48]|quantized|$)`), FP8, shape{
-		Type: "deepseek_v3", Layers: 61, Hidden: 7168, Heads: 128, KVHeads: 128, Intermediate: 18432, Vocabulary: 129280, Context: 163840,
-		KVRank: 512, QRank: 1536, RopeDim: 64, NopeDim: 128, VDim: 128,
-		Experts: 256, ActiveExperts: 8, SharedExperts: 1, ExpertSize: 2048, DenseLayers: 3,
+	{"openai/gpt-oss-120b", named(`gptoss120b`), FP4, onlyExpertsMX, gptOSS(36, 128)},
+	{"openai/gpt-oss-20b", named(`gptoss20b`), FP4, onlyExpertsMX, gptOSS(24, 32)},
+	{"Qwen/Qwen3-32B", regexp.MustCompile(`^qwen332b`), BF16, storage{}, config{
+		Type: "qwen3", Layers: 64, Hidden: 5120, Heads: 64, KVHeads: 8, HeadDim: 128, Intermediate: 25600,
+		Vocabulary: 151936, Context: 40960,
 	}},
-	{regexp.MustCompile(`^qwen332b`), BF16, shape{
-		Type: "qwen3", Layers: 64, Hidden: 5120, Heads: 64, KVHeads: 8, HeadDim: 128, Intermediate: 25600, Vocabulary: 151936, Context: 40960,
+	{"Qwen/Qwen3-235B-A22B-Instruct-2507", named(`qwen3235ba22b(instruct|thinking)2507`), BF16, storage{}, qwen235(262144)},
+	{"Qwen/Qwen3-235B-A22B", named(`qwen3235ba22b`), BF16, storage{}, qwen235(40960)},
+	{"Qwen/Qwen3-Coder-480B-A35B-Instruct", named(`qwen3coder480ba35b`), BF16, storage{}, config{
+		Type: "qwen3_moe", Layers: 62, Hidden: 6144, Heads: 96, KVHeads: 8, HeadDim: 128,
+		Experts: 160, Active: 8, ExpertSize: 2560, Vocabulary: 151936, Context: 262144,
 	}},
+	{"Qwen/Qwen3-Next-80B-A3B-Instruct", named(`qwen3next80ba3b|qwen3codernext`), BF16, onlyExperts, config{
+		Type: "qwen3_next", Layers: 48, Hidden: 2048, Heads: 16, KVHeads: 2, HeadDim: 256,
+		LinearKeyHeads: 16, LinearValueHeads: 32, LinearKeyDim: 128, LinearValueDim: 128, LinearKernel: 4,
+		Experts: 512, Active: 10, ExpertSize: 512, SharedSize: 512, Vocabulary: 151936, Context: 262144,
+	}},
+	{"Qwen/Qwen3.5-397B-A17B", named(`qwen35397b(a17b)?`), BF16, onlyExperts, config{
+		Type: "qwen3_5_moe", Layers: 60, Hidden: 4096, Heads: 32, KVHeads: 2, HeadDim: 256, StateType: "float32",
+		LinearKeyHeads: 16, LinearValueHeads: 64, LinearKeyDim: 128, LinearValueDim: 128, LinearKernel: 4,
+		Experts: 512, Active: 10, ExpertSize: 1024, SharedSize: 1024, Vocabulary: 248320, Context: 262144,
+	}},
+	// Their NVFP4 checkpoints have the output projection in 4 bits and the others in 16, which comes to about 8.
+	{"deepseek-ai/DeepSeek-R1", named(`(deepseekr1|dsr1)(0528)?|deepseekv3(0324|1|1terminus)?`),
+		FP8, storage{attentionIn: FP8}, deepSeekV3("deepseek_v3")},
+	{"deepseek-ai/DeepSeek-V3.2", named(`deepseekv32(exp|speciale)?`),
+		FP8, storage{attentionIn: FP8}, deepSeekV3("deepseek_v32")},
+	{"deepseek-ai/DeepSeek-V4-Pro", named(`deepseekv4pro`), FP4, storage{attentionIn: FP8, denseIn: FP8, isMX: true}, config{
+		Type: "deepseek_v4", Layers: 61, Hidden: 7168, Heads: 128, KVHeads: 1, HeadDim: 512, RopeDim: 64, Window: 128,
+		QRank: 1536, OutputRank: 1024, OutputGroups: 16, IndexHeads: 64, IndexDim: 128, IndexPicks: 1024,
+		Ratios:  append(slices.Repeat([]int{128, 4}, 30), 128),
+		Experts: 384, Active: 6, ExpertSize: 3072, Shared: 1, Vocabulary: 129280, Context: 1048576,
+	}},
+	{"zai-org/GLM-5", named(`glm51?`), BF16, keepsAttention, glm5(202752, 0)},
+	{"zai-org/GLM-5.2", named(`glm5[23]`), BF16, keepsAttention, glm5(1048576, 57)},
+	{"nvidia/Kimi-K2.5-NVFP4", named(`(kimik2[56]|kimik27code)(nv)?fp4`), FP4, keepsAttention, kimiK25},
+	{"moonshotai/Kimi-K2.5", named(`kimik2[56]|kimik27code`), Int4, onlyExperts, kimiK25},
+	{"moonshotai/Kimi-K3", named(`kimik3`), FP4, onlyExpertsMX, config{
+		Type: "kimi_linear", Layers: 93, Hidden: 7168, Heads: 96, KVRank: 512, QRank: 1536, RopeDim: 64, NopeDim: 128, VDim: 128,
+		LatentGate: true, KDA: kdaConfig{FullLayers: make([]int, 24), Heads: 96, HeadDim: 128, Kernel: 4},
+		Intermediate: 33792, DenseLayers: 1, Experts: 896, Active: 16, ExpertSize: 3072, ExpertInput: 3584, Shared: 2,
+		Vocabulary: 163840, Context: 1048576,
+	}},
+	{"MiniMaxAI/MiniMax-M2.5", named(`minimaxm2[15]?`), FP8, keepsAttention, config{
+		Type: "minimax_m2", Layers: 62, Hidden: 3072, Heads: 48, KVHeads: 8, HeadDim: 128,
+		Experts: 256, Active: 8, ExpertSize: 1536, Vocabulary: 200064, Context: 196608,
+	}},
+	{"MiniMaxAI/MiniMax-M3", named(`minimaxm3(mxfp8)?`), BF16, keepsAttention, config{
+		Type: "minimax_m3", Layers: 60, Hidden: 6144, Heads: 64, KVHeads: 4, HeadDim: 128,
+		BlockSparse: blockSparseConfig{Layers: slices.Repeat([]int{1}, 57), BlockSize: 128, Picks: 16, IndexHeads: 4, IndexDim: 128},
+		DenseSize:   12288, DenseLayers: 3, Experts: 128, Active: 4, ExpertSize: 3072, Shared: 1,
+		Vocabulary: 200064, Context: 1048576,
+	}},
+}
+
+var kimiK25 = config{
+	Type: "kimi_k2", Layers: 61, Hidden: 7168, Heads: 64, KVRank: 512, QRank: 1536, RopeDim: 64, NopeDim: 128, VDim: 128,
+	Intermediate: 18432, DenseLayers: 1, Experts: 384, Active: 8, ExpertSize: 2048, Shared: 1,
+	Vocabulary: 163840, Context: 262144,
+}
+
+func gptOSS(layers, experts int) config {
+	return config{
+		Type: "gpt_oss", Layers: layers, Hidden: 2880, Heads: 64, KVHeads: 8, HeadDim: 64, Window: 128,
+		LayerTypes: slices.Repeat([]string{"sliding_attention", "full_attention"}, layers/2),
+		Experts:    experts, Active: 4, ExpertSize: 2880, Vocabulary: 201088, Context: 131072,
+	}
+}
+
+func qwen235(context int) config {
+	return config{
+		Type: "qwen3_moe", Layers: 94, Hidden: 4096, Heads: 64, KVHeads: 4, HeadDim: 128,
+		Experts: 128, Active: 8, ExpertSize: 1536, Vocabulary: 151936, Context: context,
+	}
+}
+
+func deepSeekV3(modelType string) config {
+	return config{
+		Type: modelType, Layers: 61, Hidden: 7168, Heads: 128, KVRank: 512, QRank: 1536, RopeDim: 64, NopeDim: 128, VDim: 128,
+		IndexHeads: 64, IndexDim: 128, IndexPicks: 2048,
+		Intermediate: 18432, DenseLayers: 3, Experts: 256, Active: 8, ExpertSize: 2048, Shared: 1,
+		Vocabulary: 129280, Context: 163840,
+	}
+}
+
+func glm5(context, withoutIndex int) config {
+	return config{
+		Type: "glm_moe_dsa", Layers: 78, Hidden: 6144, Heads: 64, KVRank: 512, QRank: 2048, RopeDim: 64, NopeDim: 192, VDim: 256,
+		IndexHeads: 32, IndexDim: 128, IndexPicks: 2048, IndexerTypes: slices.Repeat([]string{"shared"}, withoutIndex),
+		Intermediate: 12288, DenseLayers: 3, Experts: 256, Active: 8, ExpertSize: 2048, Shared: 1,
+		Vocabulary: 154880, Context: context,
+	}
 }
 
 // Builtin finds a model by its Hub name, or that of a quantised variant.
 func Builtin(name string) (Model, bool) {
 	last := strings.ToLower(name[strings.LastIndex(name, "/")+1:])
 	squashed := strings.NewReplacer("-", "", "_", "", ".", "", " ", "").Replace(last)
+	i := slices.IndexFunc(builtins, func(b builtin) bool { return b.pattern.MatchString(squashed) })
+	if i < 0 {
+		return Model{}, false
+	}
+	b := &builtins[i]
+	m, _ := b.config.model() // the tests build each one
+	m.Name, m.Precision = name, cmp.Or(precisionIn(last), b.precision)
+	if m.Precision == FP4 || m.Precision == Int4 {
+		m.storage = b.inFourBits
+		m.isMX = (m.isMX || strings.Contains(last, "mxfp4")) && !strings.Contains(last, "nvfp4")
+	}
+	return m, true
+}
+
+// Builtins returns each built-in model, as its makers released it.
+func Builtins() []Model {
+	var models []Model
 	for _, b := range builtins {
-		if b.name.MatchString(squashed) {
-			return Model{Name: name, Precision: cmp.Or(precisionIn(last), b.precision), KVBytes: 2, shape: b.shape}, true
-		}
+		m, _ := Builtin(b.name)
+		models = append(models, m)
 	}
-	return Model{}, false
-}
-
-// PrecisionOf is what a model's name says of its weights, and empty if it says nothing.
-func PrecisionOf(name string) Precision {
-	if model, ok := Builtin(name); ok {
-		return model.Precision
-	}
-	return PrecisionInName(name)
-}
-
-// PrecisionInName goes by the last part of a name or path alone.
-func PrecisionInName(name string) Precision { return precisionIn(strings.ToLower(path.Base(name))) }
-
-// precisionIn reads the words by which quantised models are named, and is empty if there is none.
-func precisionIn(text string) Precision {
-	for _, c := range []struct {
-		precision Precision
-		words     string
-	}{{FP4, "fp4"}, {FP8, "fp8 int8 w8a8"}, {Int4, "awq gptq int4 w4a 4bit"}, {BF16, "bf16"}} {
-		for word := range strings.FieldsSeq(c.words) {
-			if strings.Contains(text, word) {
-				return c.precision
-			}
-		}
-	}
-	return ""
+	return models
 }

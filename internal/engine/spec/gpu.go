@@ -5,44 +5,81 @@ import (
 	"strings"
 )
 
+// Generation is the GPUs that share fitted times.
+type Generation string
+
+const (
+	Hopper    Generation = "hopper"
+	Blackwell Generation = "blackwell"
+)
+
 // GPU has a maker's figures. Rates are per second, and arithmetic is dense.
 type GPU struct {
-	Name      string
+	Name string
+	// Like is the built-in GPU that one from a file starts from. It is empty for a built-in one.
+	Like      string
 	Memory    float64 // bytes
 	Bandwidth float64
 	FP8, FP4  float64 // operations; FP4 is 0 where the chip has none, and 16-bit is half of FP8
-	Link      float64 // bytes each way to the other GPUs
-	AMD       bool
+	// Link is bytes each way to the other GPUs of a Domain, and HostLink to host memory.
+	Link, HostLink float64
+	// Node counts the GPUs that share a host and its memory.
+	Domain, Node int
+	// Generation is the one whose fitted times it has. AMD's GPUs borrow those of NVIDIA's of their time.
+	Generation Generation
+	// AMD's links are a mesh, with one to each other GPU.
+	AMD bool
 }
 
-// GPUs are those that can be modelled.
+const (
+	pcie5 = 50e9
+	pcie6 = 100e9
+	// NVLink-C2C carries 450 GB/s each way for two GPUs, and the CPU's memory somewhat less. This share is unconfirmed.
+	chipToChip = 150e9
+	// network is for each GPU, between domains: 400 Gb/s.
+	network = 50e9
+)
+
+// GPUs are those that are built in.
 var GPUs = []GPU{
-	{"h100", 81559 << 20, 3.35e12, 1979e12, 0, 450e9, false},
-	{"h200", 143771 << 20, 4.8e12, 1979e12, 0, 450e9, false},
-	{"b200", 179 * GiB, 8e12, 4500e12, 9000e12, 900e9, false},
-	{"mi300x", 192 * GiB, 5.3e12, 2615e12, 0, 448e9, true},
-	{"mi325x", 256 * GiB, 6e12, 2615e12, 0, 448e9, true},
-	{"mi355x", 288 * GiB, 8e12, 5000e12, 10000e12, 538e9, true},
+	{"h100", "", 81559 << 20, 3.35e12, 1979e12, 0, 450e9, pcie5, 8, 8, Hopper, false},
+	{"h200", "", 143771 << 20, 4.8e12, 1979e12, 0, 450e9, pcie5, 8, 8, Hopper, false},
+	{"b200", "", 179 * GiB, 8e12, 4500e12, 9000e12, 900e9, pcie5, 8, 8, Blackwell, false},
+	{"b300", "", 275040 << 20, 8e12, 4500e12, 13500e12, 900e9, pcie6, 8, 8, Blackwell, false},
+	{"gb200", "", 189471 << 20, 8e12, 5000e12, 10000e12, 900e9, chipToChip, 72, 4, Blackwell, false},
+	{"gb300", "", 284208 << 20, 8e12, 5000e12, 15000e12, 900e9, chipToChip, 72, 4, Blackwell, false},
+	{"mi300x", "", 192 * GiB, 5.3e12, 2615e12, 0, 448e9, pcie5, 8, 8, Hopper, true},
+	{"mi325x", "", 256 * GiB, 6e12, 2615e12, 0, 448e9, pcie5, 8, 8, Hopper, true},
+	{"mi355x", "", 288 * GiB, 8e12, 5000e12, 10000e12, 538e9, pcie5, 8, 8, Blackwell, true},
 }
 
-// FindGPU ignores case.
-func FindGPU(name string) (GPU, error) {
+// GPUNames lists the built-in ones.
+func GPUNames() []string {
 	var names []string
+	for _, gpu := range GPUs {
+		names = append(names, gpu.Name)
+	}
+	return names
+}
+
+// FindGPU takes the name of a built-in one, in any case, or the path of a file that describes one.
+func FindGPU(name string) (GPU, error) {
+	if IsGPUFile(name) {
+		return readGPU(name)
+	}
 	for _, gpu := range GPUs {
 		if strings.EqualFold(gpu.Name, name) {
 			return gpu, nil
 		}
-		names = append(names, gpu.Name)
 	}
-	return GPU{}, fmt.Errorf("%q is not a GPU that is modelled; these are: %s", name, strings.Join(names, ", "))
+	const message = "%q is not a GPU that is modelled; these are: %s. A .yaml file can describe another"
+	return GPU{}, fmt.Errorf(message, name, strings.Join(GPUNames(), ", "))
 }
 
-func (g *GPU) operations(p Precision) float64 {
-	switch {
-	case p == FP4 && g.FP4 > 0:
-		return g.FP4
-	case p == FP8:
-		return g.FP8
+// linkAmong is the bytes a second that each of some GPUs in one domain can send to the others.
+func (g *GPU) linkAmong(gpus int) float64 {
+	if g.AMD && gpus < g.Domain {
+		return g.Link * float64(gpus-1) / float64(g.Domain-1)
 	}
-	return g.FP8 / 2
+	return g.Link
 }

@@ -1,215 +1,203 @@
 // Package spec turns a model and a GPU into an engine's configuration: how much KV fits, and how long a step takes.
+//
+// A model is a list of layers, and each kind of layer knows what it caches and computes (layers.go, sparse.go).
+// An architecture is a function from a config.json to that list (architectures.go). The times come from the GPU's
+// data sheet and a few fitted parameters (cost.go, timing.go), which never depend on the model.
 package spec
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"reprise/internal/format"
 )
-
-// Precision is how weights are stored.
-type Precision string
-
-const (
-	BF16 Precision = "bf16"
-	FP8  Precision = "fp8"
-	FP4  Precision = "fp4"
-	// Int4 weights are small to read, but are multiplied in 16 bits.
-	Int4 Precision = "int4"
-)
-
-// bytes includes the scales of the 4-bit formats.
-func (p Precision) bytes() float64 {
-	return map[Precision]float64{BF16: 2, FP8: 1, FP4: 0.5625, Int4: 0.5625}[p]
-}
 
 // Model is the shape of a transformer.
 type Model struct {
-	Name      string
+	Name string
+	// Precision is that of the weights, or of the routed experts' where they differ.
 	Precision Precision
 	KVBytes   int // of one number in the cache
-	shape
+	// Context is 0 if it is not known.
+	Context int
+	// IsGuessed says that the architecture is unknown, and was taken for a plain transformer.
+	IsGuessed bool
+
+	hidden, vocabulary, heads, kvHeads int
+	isTied                             bool
+	stacks                             []stack
+	feedForward
+	storage
 }
+
+// stack is some like layers, wherever they stand in the model.
+type stack struct {
+	layer
+	count int
+}
+
+// feedForward is the other half of the layers.
+type feedForward struct {
+	denseLayers, expertLayers int
+	// dense is the parameters of a dense layer. shared is those of an expert layer that every token uses.
+	dense, shared   float64
+	experts, active int
+	// Each routed expert has so many matrices of expertInput by expertWidth.
+	matrices, expertInput, expertWidth int
+}
+
+// add appends layers to the model.
+func (m *Model) add(l layer, count int) {
+	if i := slices.IndexFunc(m.stacks, func(s stack) bool { return s.layer == l }); i >= 0 {
+		m.stacks[i].count += count
+	} else if count > 0 {
+		m.stacks = append(m.stacks, stack{l, count})
+	}
+}
+
+// IsKnown is false of a model that has only a name.
+func (m *Model) IsKnown() bool { return len(m.stacks) > 0 }
+
+// HasExperts reports whether it is a mixture of experts.
+func (m *Model) HasExperts() bool { return m.expertLayers > 0 }
 
 // SetKVType takes bf16 or fp8. With any other word, the cache keeps the model's own type.
 func (m *Model) SetKVType(name string) {
 	m.KVBytes = cmp.Or(map[string]int{"bf16": 2, "fp8": 1}[name], m.KVBytes)
 }
 
-// shape has the fields of a Hugging Face config.json that matter here.
-type shape struct {
-	Type         string `json:"model_type"`
-	Layers       int    `json:"num_hidden_layers"`
-	Hidden       int    `json:"hidden_size"`
-	Heads        int    `json:"num_attention_heads"`
-	KVHeads      int    `json:"num_key_value_heads"`
-	HeadDim      int    `json:"head_dim"`
-	Intermediate int    `json:"intermediate_size"`
-	Vocabulary   int    `json:"vocab_size"`
-	Context      int    `json:"max_position_embeddings"`
-	Tied         bool   `json:"tie_word_embeddings"`
+// StatedKV is the KV type of a model whose cache has the size that the user gave.
+const StatedKV = "stated"
 
-	// Multi-head latent attention:
-	KVRank  int `json:"kv_lora_rank"`
-	QRank   int `json:"q_lora_rank"`
-	RopeDim int `json:"qk_rope_head_dim"`
-	NopeDim int `json:"qk_nope_head_dim"`
-	VDim    int `json:"v_head_dim"`
-
-	// Mixture of experts:
-	Experts       int `json:"n_routed_experts"`
-	ActiveExperts int `json:"num_experts_per_tok"`
-	SharedExperts int `json:"n_shared_experts"`
-	ExpertSize    int `json:"moe_intermediate_size"`
-	DenseLayers   int `json:"first_k_dense_replace"`
+// KVType names that of the cache.
+func (m *Model) KVType() string {
+	switch {
+	case m.IsGuessed:
+		return StatedKV
+	case m.KVBytes == 1:
+		return "fp8"
+	}
+	return "bf16"
 }
 
-// config adds the fields that only the parser needs.
-type config struct {
-	shape
-	Text         *config      `json:"text_config"`
-	NumExperts   int          `json:"num_experts"`
-	LocalExperts int          `json:"num_local_experts"`
-	SharedSize   int          `json:"shared_expert_intermediate_size"`
-	Window       int          `json:"sliding_window"`
-	UseWindow    *bool        `json:"use_sliding_window"`
-	LayerTypes   []string     `json:"layer_types"`
-	Quantization quantization `json:"quantization_config"`
+// StateKVBytes gives an unknown architecture the bytes that one copy of a token's cache takes.
+func (m *Model) StateKVBytes(perToken float64) {
+	plain := m.stacks[0]
+	heads := full{heads: m.heads, kvHeads: m.kvHeads, size: max(1, m.hidden/m.heads)}
+	if l, ok := plain.layer.(full); ok {
+		heads = l
+	}
+	m.stacks = []stack{{stated{heads, perToken / float64(plain.count)}, plain.count}}
 }
 
-// modelled are the types in which every layer attends to, and caches, the whole context.
-var modelled = []string{"deepseek_v2", "deepseek_v3", "glm4_moe", "granite", "kimi_k2", "llama", "minimax_m2", "mistral", "mixtral",
-	"olmo2", "phi3", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "seed_oss"}
-
-// MaxConfigBytes limits a config.json.
-const MaxConfigBytes = 4 << 20
-
-// Parse reads a Hugging Face config.json.
-func Parse(name string, text []byte) (Model, error) {
-	if len(text) > MaxConfigBytes {
-		return Model{}, fmt.Errorf("%s: over %d MiB, the limit; give the model's config.json", name, MaxConfigBytes>>20)
-	}
-	var outer config
-	if err := json.Unmarshal(text, &outer, wholeNumbers); err != nil {
-		return Model{}, describe(name, text, err)
-	}
-	c := cmp.Or(outer.Text, &outer)
-	if err := c.check(); err != nil {
-		return Model{}, fmt.Errorf("%s: %w", name, err)
-	}
-	m := Model{Name: name, Precision: BF16, KVBytes: 2, shape: c.shape}
-	m.KVHeads, m.HeadDim = cmp.Or(m.KVHeads, m.Heads), cmp.Or(m.HeadDim, max(1, m.Hidden/m.Heads))
-	m.Experts, m.ExpertSize = cmp.Or(m.Experts, c.NumExperts, c.LocalExperts), cmp.Or(m.ExpertSize, m.Intermediate)
-	m.SharedExperts += c.SharedSize / m.ExpertSize
-	if m.Experts > 0 && (m.ActiveExperts < 1 || m.ActiveExperts > m.Experts) {
-		return Model{}, fmt.Errorf("%s: num_experts_per_tok: must be from 1 to the %d experts", name, m.Experts)
-	}
-	m.DenseLayers = min(m.DenseLayers, m.Layers)
-
-	// The cache has the model's own type, and vLLM runs 32-bit checkpoints in 16.
-	c.Quantization.applyTo(&m)
-	outer.Quantization.applyTo(&m)
-	return m, nil
-}
-
-func (c *config) check() error {
-	const remedy = "pick a model with full attention in every layer"
-	if !slices.Contains(modelled, c.Type) {
-		return fmt.Errorf("model_type: the architecture %q is not modelled; these are: %s", c.Type, strings.Join(modelled, ", "))
-	}
-	if i := slices.IndexFunc(c.LayerTypes, func(t string) bool { return t != "full_attention" }); i >= 0 {
-		return fmt.Errorf("layer_types: %q layers are not modelled; %s", c.LayerTypes[i], remedy)
-	}
-	if c.Window > 0 && c.Window < c.Context && (c.UseWindow == nil || *c.UseWindow) {
-		return fmt.Errorf("sliding_window: sliding-window attention is not modelled; %s", remedy)
-	}
-	var errs []error
-	need := func(field string, value int) {
-		if value == 0 {
-			errs = append(errs, fmt.Errorf("%s: missing or 0; give the model's whole config.json", field))
+// Kinds lists those of its layers.
+func (m *Model) Kinds() []string {
+	var kinds []string
+	for _, s := range m.stacks {
+		if kind := s.share(m.placed(1)).kind; !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
 		}
 	}
-	need("num_hidden_layers", c.Layers)
-	need("hidden_size", c.Hidden)
-	need("num_attention_heads", c.Heads)
-	need("intermediate_size", cmp.Or(c.Intermediate, c.ExpertSize))
-	need("vocab_size", c.Vocabulary)
-	if c.KVRank > 0 {
-		need("qk_rope_head_dim", c.RopeDim)
-	}
-	return cmp.Or(errs...)
+	return kinds
 }
 
-var errRange = errors.New("must be a whole number from 0 to 100,000,000, without quotes")
-
-// wholeNumbers reads 8.0 as 8, and keeps every product of sizes in range.
-var wholeNumbers = json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, n *int) error {
-	var f float64
-	if json.Unmarshal(text, &f) != nil || f < 0 || f > 1e8 || f != float64(int(f)) {
-		return errRange
+// Layers counts each kind, like "45 linear, 15 full".
+func (m *Model) Layers() string {
+	counts := map[string]int{}
+	for _, s := range m.stacks {
+		counts[s.share(m.placed(1)).kind] += s.count
 	}
-	*n = int(f)
-	return nil
-}))
-
-func describe(name string, text []byte, err error) error {
-	line := func(offset int64) int { return 1 + strings.Count(string(text[:min(int(offset), len(text))]), "\n") }
-	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("%s: line %d: invalid JSON: %v; give the model's config.json", name, line(e.ByteOffset), e.Err)
+	kinds := m.Kinds()
+	for i, kind := range kinds {
+		kinds[i] = fmt.Sprint(counts[kind], " ", kind)
 	}
-	if e, ok := errors.AsType[*json.SemanticError](err); ok {
-		what := "has the wrong kind of value; give the model's config.json"
-		if errors.Is(err, errRange) {
-			what = errRange.Error()
+	return format.List(kinds...)
+}
+
+func (m *Model) placed(tp int) placement {
+	return placement{hidden: float64(m.hidden), tp: tp, kvBytes: float64(m.KVBytes)}
+}
+
+// total is the sum of all layers' shares.
+type total struct {
+	share
+	// layers counts all, tokenLayers those that keep something for every token, and stateLayers those that keep
+	// only a window or a state. specialLayers have extra kernels.
+	layers, tokenLayers, stateLayers, specialLayers int
+}
+
+func (m *Model) total(on placement) total {
+	t := total{share: share{isWhole: true}}
+	for _, stack := range m.stacks {
+		s, n := stack.share(on), float64(stack.count)
+		t.layers += stack.count
+		if s.tokenBytes > 0 {
+			t.tokenLayers += stack.count
+		} else {
+			t.stateLayers += stack.count
 		}
-		return fmt.Errorf("%s: line %d: %s: %s", name, line(e.ByteOffset), cmp.Or(e.JSONPointer.LastToken(), "the file"), what)
+		if s.extraKernels > 0 {
+			t.specialLayers += stack.count
+		}
+		t.parameters += n * s.parameters
+		t.repeated += n * s.repeated
+		t.extraKernels += n * s.extraKernels
+		t.tokenBytes += n * s.tokenBytes
+		t.windowBytes += n * s.windowBytes
+		t.stateBytes += n * s.stateBytes
+		t.tokenOps += n * s.tokenOps
+		t.all, t.near = t.all.plus(s.all, n), t.near.plus(s.near, n)
+		t.window, t.reach, t.leastBlock = max(t.window, s.window), max(t.reach, s.reach), max(t.leastBlock, s.leastBlock)
+		t.isWhole = t.isWhole && s.isWhole
 	}
-	return fmt.Errorf("%s: %w", name, err)
-}
-
-// kvPerGPU is the bytes that a token takes on each GPU. KV heads are sharded, down to one a GPU;
-// a latent cache is whole on each.
-func (m *Model) kvPerGPU(tp int) float64 {
-	if m.KVRank > 0 {
-		return float64(m.Layers) * float64(m.KVRank+m.RopeDim) * float64(m.KVBytes)
-	}
-	return 2 * float64(m.Layers) * float64(max(1, m.KVHeads/tp)) * float64(m.HeadDim) * float64(m.KVBytes)
+	return t
 }
 
 // KVPerToken is the bytes of one copy of a token's cache.
-func (m *Model) KVPerToken() float64 { return m.kvPerGPU(1) }
+func (m *Model) KVPerToken() float64 { return m.total(m.placed(1)).tokenBytes }
 
-// parameters counts those that every token uses, the routed experts', and the embeddings', which stay in 16 bits.
-func (m *Model) parameters() (dense, experts, embeddings float64) {
-	f := func(n int) float64 { return float64(n) }
-	hidden, heads := f(m.Hidden), f(m.Heads)
-	attention := 2 * hidden * f(m.HeadDim) * (heads + f(m.KVHeads))
-	if m.KVRank > 0 {
-		query := hidden * heads * f(m.NopeDim+m.RopeDim)
-		if m.QRank > 0 {
-			query = f(m.QRank) * (hidden + heads*f(m.NopeDim+m.RopeDim))
-		}
-		attention = query + hidden*f(m.KVRank+m.RopeDim) + f(m.KVRank)*heads*f(m.NopeDim+m.VDim) + heads*f(m.VDim)*hidden
+// KVPerCheckpoint is the bytes of windows and recurrent states, which do not grow with the context.
+func (m *Model) KVPerCheckpoint() float64 {
+	t := m.total(m.placed(1))
+	return t.stateBytes + float64(t.window)*t.windowBytes
+}
+
+// HasWholeCache reports whether every GPU of a TP group keeps all of the cache, as with latent attention.
+func (m *Model) HasWholeCache() bool { return m.total(m.placed(1)).isWhole }
+
+// parameters counts them by how they are stored and used.
+type parameters struct{ attention, dense, experts, embeddings float64 }
+
+func (m *Model) parameters() parameters {
+	expert := float64(m.matrices) * float64(m.expertInput) * float64(m.expertWidth)
+	p := parameters{
+		attention:  m.total(m.placed(1)).parameters,
+		dense:      float64(m.denseLayers)*m.dense + float64(m.expertLayers)*m.shared,
+		experts:    float64(m.expertLayers) * float64(m.experts) * expert,
+		embeddings: float64(m.hidden) * float64(m.vocabulary),
 	}
-	sparse := 0.0
-	if m.Experts > 0 {
-		sparse = f(m.Layers - m.DenseLayers)
+	if !m.isTied {
+		p.embeddings *= 2
 	}
-	expert := 3 * hidden * f(m.ExpertSize)
-	dense = f(m.Layers)*attention + (f(m.Layers)-sparse)*3*hidden*f(m.Intermediate) + sparse*f(m.SharedExperts)*expert
-	if embeddings = hidden * f(m.Vocabulary); !m.Tied {
-		embeddings *= 2
-	}
-	return dense, sparse * f(m.Experts) * expert, embeddings
+	return p
+}
+
+// Parameters counts all of the language model's.
+func (m *Model) Parameters() float64 {
+	p := m.parameters()
+	return p.attention + p.dense + p.experts + p.embeddings
+}
+
+// weightBytes has those of the routed experts apart. Embeddings stay in 16 bits.
+func (m *Model) weightBytes() (others, experts float64) {
+	p := m.parameters()
+	others = p.attention*m.attentionType().bytes() + p.dense*m.denseType().bytes() + 2*p.embeddings
+	return others, p.experts * m.expertBytes()
 }
 
 // WeightBytes is the size of all weights.
 func (m *Model) WeightBytes() float64 {
-	dense, experts, embeddings := m.parameters()
-	return (dense+experts)*m.Precision.bytes() + 2*embeddings
+	others, experts := m.weightBytes()
+	return others + experts
 }

@@ -3,6 +3,8 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -21,6 +23,11 @@ type quantization struct {
 	KVAlgo   string         `json:"kv_cache_quant_algo"`
 	KVScheme jsontext.Value `json:"kv_cache_scheme"`
 
+	// These name the modules that stay in 16 bits.
+	Ignore         []string `json:"ignore"`
+	NotConverted   []string `json:"modules_to_not_convert"`
+	Exclude        []string `json:"exclude"`
+	ExcludeModules []string `json:"exclude_modules"`
 	// Quark's. Weights that are quantised in stages have a list of types.
 	Global struct {
 		Weight jsontext.Value `json:"weight"`
@@ -58,9 +65,31 @@ func (q *quantization) applyTo(m *Model) {
 	if q.Method != "" || q.Algo != "" || quark != "" {
 		words := strings.ToLower(cmp.Or(quark, fmt.Sprintf("%s %s %s int%d", q.Method, q.Algo, q.Format, q.Bits)))
 		m.Precision = cmp.Or(precisionIn(strings.ReplaceAll(words, "pack-quantized", "int4")), FP8)
+		m.isMX = strings.Contains(words, "mxfp4") || quark != ""
+		m.storage.keep(slices.Concat(q.Ignore, q.NotConverted, q.Exclude, q.ExcludeModules))
 	}
 	if strings.EqualFold(q.KVAlgo, "fp8") || q.KVScheme.Kind() == '{' || len(q.KVLayers)+len(q.Export.KVGroup) > 0 {
 		m.KVBytes = 1
+	}
+}
+
+var (
+	wholeAttention = regexp.MustCompile(`(self|linear)_attn(\.?\*|\.o_proj|\.out_proj)?$`)
+	queryOnly      = regexp.MustCompile(`self_attn\.q(_b)?_proj$`)
+)
+
+// keep notes the modules that are not quantised.
+func (s *storage) keep(modules []string) {
+	for _, name := range modules {
+		switch {
+		case strings.Contains(name, "vis") || strings.HasPrefix(name, "mtp"): // no part of the language model's steps
+		case wholeAttention.MatchString(name):
+			s.attentionIn = BF16
+		case queryOnly.MatchString(name): // with the output in 4 bits, that comes to about 8
+			s.attentionIn = cmp.Or(s.attentionIn, FP8)
+		case strings.Contains(name, "shared_expert") && !strings.HasSuffix(name, "gate"):
+			s.denseIn = BF16
+		}
 	}
 }
 

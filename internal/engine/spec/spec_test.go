@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func deploy(t *testing.T, name, gpu string, edit func(*Deployment)) (*Server, error) {
+func resolve(t *testing.T, name, gpu string, edit func(*Deployment)) (*Server, error) {
 	m, ok := Builtin(name)
 	g, err := FindGPU(gpu)
 	if !ok || err != nil {
@@ -31,12 +31,11 @@ func TestBuiltinsHaveThePublishedSizes(t *testing.T) {
 		{"Qwen/Qwen3-32B-AWQ", Int4, 32.76, 262144},
 	} {
 		m, _ := Builtin(c.name)
-		dense, experts, embeddings := m.parameters()
-		if got := (dense + experts + embeddings) / 1e9; math.Abs(got/c.billions-1) > 0.002 || m.KVPerToken() != c.kvBytes || m.Precision != c.precision {
+		if got := m.Parameters() / 1e9; math.Abs(got/c.billions-1) > 0.002 || m.KVPerToken() != c.kvBytes || m.Precision != c.precision {
 			t.Errorf("%s: %.2f billion in %s, %g bytes a token", c.name, got, m.Precision, m.KVPerToken())
 		}
 	}
-	for _, name := range []string{"deepseek-ai/DeepSeek-R1-Distill-Qwen-32B", "deepseek-ai/DeepSeek-R1-0528-Qwen3-8B", "Qwen/Qwen3-30B-A3B", "Llama-3.1-8B"} {
+	for _, name := range []string{"deepseek-ai/DeepSeek-R1-Distill-Qwen-32B", "deepseek-ai/DeepSeek-R1-0528-Qwen3-8B", "Qwen/Qwen3-30B-A3B", "Llama-3.1-405B", "GLM-5-Air", "Kimi-K2-Instruct", "DeepSeek-V4-Flash", "Qwen3.5-35B-A3B"} {
 		if _, ok := Builtin(name); ok {
 			t.Errorf("%s is another model", name)
 		}
@@ -45,24 +44,24 @@ func TestBuiltinsHaveThePublishedSizes(t *testing.T) {
 
 func TestPoolsAndTiers(t *testing.T) {
 	tp := func(n int) func(*Deployment) { return func(d *Deployment) { d.TP, d.HostGiB = n, 100 } }
-	llama, _ := deploy(t, DefaultModel, "H200", tp(2))
+	llama, _ := resolve(t, DefaultModel, "H200", tp(2))
 	if pool := float64(llama.Tokens()) * llama.TierBytes / GiB; pool < 175 || pool > 190 || llama.Host.Blocks != 5120 {
 		t.Errorf("a pool of %.0f GiB and %d host blocks", pool, llama.Host.Blocks)
 	}
-	wide, _ := deploy(t, DefaultModel, "h200", tp(16))
-	latent, _ := deploy(t, "DeepSeek-R1", "h200", tp(8))
-	rocm, _ := deploy(t, "DeepSeek-R1", "mi355x", tp(8))
+	wide, _ := resolve(t, DefaultModel, "h200", tp(16))
+	latent, _ := resolve(t, "DeepSeek-R1", "h200", tp(8))
+	rocm, _ := resolve(t, "DeepSeek-R1", "mi355x", tp(8))
 	if wide.TierBytes != 2*327680 || latent.TierBytes != 70272 || rocm.TierBytes != 8*70272 {
 		t.Error("replication:", wide.TierBytes, latent.TierBytes, rocm.TierBytes)
 	}
-	moved, _ := deploy(t, DefaultModel, "h200", func(d *Deployment) { d.TP, d.WeightsGiB = 2, 10 })
+	moved, _ := resolve(t, DefaultModel, "h200", func(d *Deployment) { d.TP, d.WeightsGiB = 2, 10 })
 	if moved.Blocks-llama.Blocks != 1024 || moved.Cost.Step < llama.Cost.Step+0.2 {
 		t.Errorf("offloading weights gave %d more blocks and steps of %g s", moved.Blocks-llama.Blocks, moved.Cost.Step)
 	}
-	if _, err := deploy(t, "DeepSeek-R1", "h100", tp(8)); err == nil || !strings.Contains(err.Error(), "does not fit on 8 x h100") {
+	if _, err := resolve(t, "DeepSeek-R1", "h100", tp(8)); err == nil || !strings.Contains(err.Error(), "does not fit on 8 x h100") {
 		t.Error(err)
 	}
-	if _, err := deploy(t, DefaultModel, "h200", tp(3)); err == nil {
+	if _, err := resolve(t, DefaultModel, "h200", tp(3)); err == nil {
 		t.Error("TP 3 was accepted")
 	}
 }
@@ -73,14 +72,13 @@ const small = `{"model_type":"qwen3_moe","num_hidden_layers":48,"hidden_size":20
 
 func TestParse(t *testing.T) {
 	m, err := Parse("config.json", []byte(`{"quantization_config":{"quant_method":"modelopt","quant_algo":"NVFP4","kv_cache_quant_algo":"FP8"},"text_config":`+small+"}"))
-	dense, experts, embeddings := m.parameters()
-	if total := dense + experts + embeddings; err != nil || math.Abs(total/30.5e9-1) > 0.01 || m.Precision != FP4 || m.KVPerToken() != 49152 {
+	if total := m.Parameters(); err != nil || math.Abs(total/30.5e9-1) > 0.01 || m.Precision != FP4 || m.KVPerToken() != 49152 {
 		t.Errorf("%v: %g parameters, %+v", err, total, m)
 	}
 	for _, c := range [][3]string{
 		{"qwen3_moe", "mamba", `"mamba" is not modelled`},
 		{`"sliding_window":null`, `"sliding_window":4096`, "sliding-window"},
-		{`"rope_scaling":null`, `"layer_types":["full_attention","linear_attention"]`, "linear_attention"},
+		{`"rope_scaling":null`, `"layer_types":["full_attention","linear_attention"]`, "2 entries for 48 layers"},
 		{`"num_hidden_layers":48,`, "", "num_hidden_layers: missing"},
 		{"151936", "-1", "line 2: vocab_size: must be"},
 		{"40960,", "40960", "line 3: invalid JSON"},
@@ -93,9 +91,10 @@ func TestParse(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(small)
+	f.Add(hybrid)
 	f.Fuzz(func(t *testing.T, text string) {
 		if m, err := Parse("c", []byte(text)); err == nil {
-			if s, err := (Deployment{Model: m, GPU: GPUs[0]}).Resolve(); err == nil && !(s.Blocks > 0 && s.Cost.Token > 0 && s.Cost.Context > 0) {
+			if s, err := (Deployment{Model: m, GPU: GPUs[0], Drafts: len(text) % 2}).Resolve(); err == nil && !(s.Blocks > 0 && s.Cost.Token > 0 && s.Cost.Context > 0) {
 				t.Fatalf("%+v", s)
 			}
 		}

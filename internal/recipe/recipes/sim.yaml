@@ -7,6 +7,9 @@ when:
   fp8: {args: [--kv-cache-dtype, fp8]}
   fp4: {args: [--kv-cache-dtype, fp8]}
   bf16: {}
+  ep: {args: [--ep, "{ep}"]}
+  dp: {args: [--dp, "{dp}"]}
+  speculation: {args: [--acceptance-length, "{acceptance_length}", --draft-tokens, "{draft_tokens}"]}
   noprefix: {args: [--offload, noprefix]}
   weights: {args: [--offload-weights, "{weights_gib}"]}
   native: {args: [--offload, "{dram_gib}"]}

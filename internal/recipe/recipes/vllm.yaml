@@ -15,6 +15,8 @@ departs:
 when:
   ep: {args: [--enable-expert-parallel]}
   dp: {args: [--data-parallel-size, "{dp}"]}
+  speculation:
+    args: [--speculative-config, '{"method":"mtp","num_speculative_tokens":{draft_tokens},"rejection_sample_method":"synthetic","synthetic_acceptance_length":{acceptance_length}}']
   pool: {args: [--kv-cache-memory-bytes, "{pool_bytes_per_gpu}"]}
   prefix: {args: [--enable-prefix-caching]}
   noprefix: {args: [--no-enable-prefix-caching]}

@@ -4,6 +4,7 @@ package stats
 import (
 	"math"
 
+	"reprise/internal/engine/spec"
 	"reprise/internal/prefix"
 	"reprise/internal/record"
 	"reprise/internal/summary"
@@ -50,6 +51,9 @@ type Limit struct {
 type KV struct {
 	Model         string  `json:"model"`
 	BytesPerToken float64 `json:"bytes_per_token"`
+	Type          string  `json:"kv_type"`
+	// CheckpointBytes is for the windows or recurrent states, of which each session is taken to hold one set.
+	CheckpointBytes float64 `json:"bytes_per_checkpoint"`
 	// Peak is each session's longest prompt, and Typical its prompt at a random request.
 	Peak    summary.Distribution `json:"bytes_per_session"`
 	Typical float64              `json:"mean_context_bytes"`
@@ -176,10 +180,13 @@ func (a *Analysis) Cut(limit int, c *trace.Corpus) {
 }
 
 // Weigh gives the sessions' size in a model's KV cache.
-func (a *Analysis) Weigh(model string, bytesPerToken float64) {
+func (a *Analysis) Weigh(model *spec.Model) {
+	kv := &KV{Model: model.Name, Type: model.KVType(), BytesPerToken: model.KVPerToken(), CheckpointBytes: model.KVPerCheckpoint()}
+	bytesOf := func(tokens float64) float64 { return tokens*kv.BytesPerToken + kv.CheckpointBytes }
 	peaks := a.Values().Peak
 	for i := range peaks {
-		peaks[i] *= bytesPerToken
+		peaks[i] = bytesOf(peaks[i])
 	}
-	a.KV = &KV{model, bytesPerToken, summary.Describe(peaks), bytesPerToken * float64(a.InputTokens) / float64(max(1, a.Requests))}
+	kv.Peak, kv.Typical = summary.Describe(peaks), bytesOf(float64(a.InputTokens)/float64(max(1, a.Requests)))
+	a.KV = kv
 }

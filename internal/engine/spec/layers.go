@@ -1,0 +1,171 @@
+package spec
+
+// layer is one kind of attention, or of what stands in its place.
+type layer interface {
+	share(on placement) share
+}
+
+// placement is how a layer is run.
+type placement struct {
+	hidden float64
+	// tp is the GPUs that split its heads, and kvBytes the size of one number in the cache.
+	tp      int
+	kvBytes float64
+	// packsLatent says that a sparse layer's FP8 cache has scales, and 16 bits for positions.
+	packsLatent bool
+	// A head smaller than leastHeadSize takes as long as one of that size, as its softmax sets the pace.
+	leastHeadSize float64
+}
+
+// split is how many of some heads each GPU has. Where there are too few, several GPUs have the same one.
+func (on placement) split(heads int) float64 { return float64(max(1, heads/on.tp)) }
+
+// share is what one layer keeps and does on each of its GPUs.
+type share struct {
+	kind string
+	// parameters are those of the whole layer. Every GPU multiplies by all of the repeated ones among them.
+	parameters, repeated float64
+	// extraKernels is 1 for a layer that launches about as many more as a latent one does.
+	extraKernels float64
+
+	// The layer keeps tokenBytes for every token, windowBytes for each of the last window tokens,
+	// and stateBytes however many tokens there are.
+	tokenBytes, windowBytes, stateBytes float64
+	window                              int
+	// isWhole says that every GPU keeps the same.
+	isWhole bool
+	// leastBlock is the smallest block of tokens that its kernels take.
+	leastBlock int
+
+	// A token attends to all tokens before it, or to no more than reach of them, or both.
+	all, near attending
+	reach     int
+	// tokenOps is arithmetic for each token, in 16 bits, that is neither in the weights nor grows with the context.
+	tokenOps float64
+}
+
+// attending is the work of one token for one before it. Operations are in 16 bits.
+type attending struct {
+	prefillOps, decodeOps, bytes float64
+	// prefixOps is done once for each chunk of a prompt, and not for each of its tokens.
+	prefixOps float64
+}
+
+func (a attending) plus(b attending, times float64) attending {
+	return attending{
+		prefillOps: a.prefillOps + times*b.prefillOps,
+		decodeOps:  a.decodeOps + times*b.decodeOps,
+		bytes:      a.bytes + times*b.bytes,
+		prefixOps:  a.prefixOps + times*b.prefixOps,
+	}
+}
+
+// full keeps keys and values of every token.
+type full struct {
+	heads, kvHeads, size int
+	isGated              bool
+}
+
+func (l full) share(on placement) share {
+	size := float64(l.size)
+	projections := float64(2*l.heads + 2*l.kvHeads)
+	if l.isGated {
+		projections += float64(l.heads)
+	}
+	ops := 4 * on.split(l.heads) * max(size, on.leastHeadSize)
+	bytes := 2 * on.split(l.kvHeads) * size * on.kvBytes
+	return share{
+		kind:       "full",
+		parameters: on.hidden * size * projections,
+		tokenBytes: bytes,
+		all:        attending{prefillOps: ops, decodeOps: ops, bytes: bytes},
+	}
+}
+
+// windowed attends to the last tokens alone.
+type windowed struct {
+	full
+	window int
+}
+
+func (l windowed) share(on placement) share {
+	s := l.full.share(on)
+	s.kind = "windowed"
+	s.window, s.windowBytes, s.tokenBytes = l.window, s.tokenBytes, 0
+	s.reach, s.near, s.all = l.window, s.all, attending{}
+	return s
+}
+
+// stated is a layer of an unknown kind, whose cache takes the bytes that the user says.
+type stated struct {
+	full
+	bytes float64
+}
+
+func (l stated) share(on placement) share {
+	s := l.full.share(on)
+	s.kind = "unknown"
+	s.tokenBytes = l.bytes * on.split(l.kvHeads) / float64(l.kvHeads)
+	s.all.bytes = s.tokenBytes
+	return s
+}
+
+// latent keeps one small vector for all heads. A prefill expands it again, and decoding attends to it as it is.
+type latent struct {
+	heads, rank, queryRank int
+	// A key has a part with its position and one without.
+	rope, nope, value int
+	isGated           bool
+}
+
+func (l latent) share(on placement) share {
+	heads, key, value := float64(l.heads), float64(l.nope+l.rope), float64(l.value)
+	cached := float64(l.rank + l.rope)
+	expansion := float64(l.rank * (l.nope + l.value))
+	down := on.hidden * (cached + float64(l.queryRank))
+	query, output := heads*key*on.hidden, heads*value*on.hidden
+	if l.queryRank > 0 {
+		query = heads * key * float64(l.queryRank)
+	}
+	if l.isGated {
+		output *= 2
+	}
+	own := on.split(l.heads)
+	return share{
+		kind:         "latent",
+		parameters:   down + query + heads*expansion + output,
+		repeated:     down,
+		extraKernels: 1,
+		tokenBytes:   cached * on.kvBytes,
+		isWhole:      true,
+		all: attending{
+			prefillOps: 2 * own * (key + value),
+			decodeOps:  2 * own * (cached + float64(l.rank)),
+			bytes:      cached * on.kvBytes,
+			prefixOps:  2 * own * expansion,
+		},
+	}
+}
+
+// linear has a recurrent state in the place of a cache, as Gated DeltaNet, Kimi's KDA and Mamba 2 do.
+type linear struct {
+	keyHeads, valueHeads, keySize, valueSize int
+	// convolution is over so many tokens. stateBytes is the size of one number in the state.
+	convolution int
+	stateBytes  float64
+}
+
+func (l linear) share(on placement) share {
+	keys, values := float64(l.keyHeads*l.keySize), float64(l.valueHeads*l.valueSize)
+	channels := 2*on.split(l.keyHeads)*float64(l.keySize) + on.split(l.valueHeads)*float64(l.valueSize)
+	state := on.split(l.valueHeads) * float64(l.keySize*l.valueSize)
+	// A token's few passes over the state run far below the speed of attention.
+	const opsForEachNumber = 128
+	return share{
+		kind:         "linear",
+		parameters:   on.hidden * (2*keys + 3*values), // values come with a gate, and go out again
+		extraKernels: 1,
+		stateBytes:   state*l.stateBytes + channels*float64(l.convolution-1)*2,
+		tokenOps:     opsForEachNumber * state,
+	}
+}

@@ -1,0 +1,114 @@
+package spec
+
+// index scores every earlier token cheaply, so that attention reads only the best. Every GPU does all of that.
+type index struct{ heads, size int }
+
+// addTo gives a layer an FP8 index with one entry for so many tokens, whose queries come from a vector of some rank.
+func (x index) addTo(s *share, on placement, queryRank int, tokens float64) {
+	if x.heads == 0 {
+		return
+	}
+	const scaleBytes = 4
+	bytes := float64(x.size+scaleBytes) / tokens
+	// The scores are FP8 products, but weighing and ranking them takes as long again.
+	ops := 2 * float64(max(leastSparseHeads, x.heads)*x.size) / tokens
+	parameters := float64(x.heads*x.size*queryRank) + on.hidden*float64(x.size+x.heads)
+	s.parameters += parameters
+	s.repeated += parameters
+	s.extraKernels += 3
+	s.tokenBytes += bytes
+	s.all = s.all.plus(attending{prefillOps: ops, decodeOps: ops, bytes: bytes}, 1)
+}
+
+// Sparse kernels work on at least so many heads, however few a GPU has.
+const leastSparseHeads = 64
+
+// sparse is a latent layer that attends to the tokens which an index picks. Without an index of its own, it takes
+// the picks of the layer before.
+type sparse struct {
+	latent
+	index
+	picks int
+}
+
+func (l sparse) share(on placement) share {
+	s := l.latent.share(on)
+	s.kind = "sparse"
+	if on.packsLatent && on.kvBytes == 1 {
+		s.tokenBytes += float64(l.rope + l.rank/32)
+	}
+	ops := 2 * max(leastSparseHeads, on.split(l.latent.heads)) * float64(2*l.rank+l.rope)
+	s.reach, s.near, s.all = l.picks, attending{prefillOps: ops, decodeOps: ops, bytes: s.tokenBytes}, attending{}
+	l.index.addTo(&s, on, l.queryRank, 1)
+	return s
+}
+
+// blockSparse is a full layer that attends to the blocks which a 16-bit index picks, as in MiniMax-M3.
+type blockSparse struct {
+	full
+	index
+	picks int // in tokens
+}
+
+func (l blockSparse) share(on placement) share {
+	s := l.full.share(on)
+	s.kind = "sparse"
+	bytes := 2 * float64(l.index.size)
+	ops := 2 * on.split(l.index.heads) * float64(l.index.size)
+	s.parameters += on.hidden * float64((l.index.heads+1)*l.index.size)
+	s.extraKernels += 2
+	s.tokenBytes += bytes
+	s.leastBlock = 128
+	// Each token of a prompt picks its own blocks, so a prefill gains less from reading them once.
+	s.all.prefillOps *= 4
+	s.reach, s.near, s.all = l.picks, s.all, attending{prefillOps: ops, decodeOps: ops, bytes: bytes}
+	return s
+}
+
+// compressed keeps one entry for every ratio tokens, and the last tokens as they are, as in DeepSeek-V4.
+// With an index, it attends to the entries which that picks. With a ratio of 0, it has only the window.
+type compressed struct {
+	heads, size, rope     int
+	queryRank, outputRank int
+	outputGroups          int
+	window, ratio, picks  int
+	index                 index
+}
+
+func (l compressed) share(on placement) share {
+	size, queries := float64(l.size), float64(l.heads*l.size)
+	entry := size * on.kvBytes
+	if on.kvBytes == 1 {
+		entry += float64(l.rope + l.size/64) // positions stay in 16 bits, and the rest has scales
+	}
+	ops := 4 * max(leastSparseHeads, on.split(l.heads)) * size
+	down := on.hidden * (float64(l.queryRank) + size)
+	s := share{
+		kind:         "compressed",
+		parameters:   down + queries*float64(l.queryRank+l.outputRank) + on.hidden*float64(l.outputGroups*l.outputRank),
+		repeated:     down,
+		extraKernels: 3,
+		window:       l.window,
+		windowBytes:  entry,
+		isWhole:      true,
+		leastBlock:   256,
+		tokenOps:     ops * float64(l.window),
+	}
+	if l.ratio == 0 {
+		return s
+	}
+	ratio := float64(l.ratio)
+	s.tokenBytes = entry / ratio
+	// The compressor keeps a 32-bit value and score for each token of an entry. With an index, entries overlap by half.
+	compressorBytes := 8 * size * ratio
+	if l.index.heads == 0 {
+		s.all = s.all.plus(attending{prefillOps: ops, decodeOps: ops, bytes: entry}, 1/ratio)
+	} else {
+		compressorBytes = 4 * 8 * (size + float64(l.index.size)) * ratio
+		s.near = s.near.plus(attending{prefillOps: ops, decodeOps: ops, bytes: entry}, 1/ratio)
+		s.reach = l.picks * l.ratio
+	}
+	s.windowBytes += compressorBytes / float64(l.window)
+	l.index.addTo(&s, on, l.queryRank, ratio)
+	return s
+}

@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"reprise/internal/engine"
+	"reprise/internal/engine/spec"
+	"reprise/internal/record"
+	"reprise/internal/summary"
+)
+
+// leastError is what two runs of one server differ by, however well a calibration meets them.
+const leastError = 0.05
+
+// prediction says how far to trust the case, with prompts of some length.
+func (c *Case) prediction(longestPrompt int) *record.Prediction {
+	fit := spec.FitOf(c.Server.Engine)
+	p := &record.Prediction{KVType: c.Server.Model.KVType(), TTFT: fit.TTFT, TPOT: fit.TPOT}
+	p.Unmeasured = c.Server.Unmeasured(longestPrompt)
+	if own := c.Calibration; own != nil {
+		const eightyPercent = 1.28 // standard deviations
+		spread := math.Exp(eightyPercent * max(leastError, own.Error))
+		p.IsCalibrated = true
+		p.TTFT = [2]float64{record.Round(1 / spread), record.Round(spread)}
+		p.TPOT = p.TTFT
+		p.Unmeasured = slices.DeleteFunc(p.Unmeasured, func(name string) bool { return slices.Contains(own.measured, name) })
+	}
+	p.Unmeasured = append(p.Unmeasured, c.Server.StandIns()...)
+	return p
+}
+
+// End is one end of a range of times.
+type End int
+
+const (
+	Fast End = iota
+	Slow
+)
+
+// At returns the case with its times at one end of their ranges. Prefills follow that of TTFT, and the rest TPOT's.
+func (c Case) At(end End) Case {
+	p := c.prediction(0)
+	c.Server = new(*c.Server)
+	c.Server.Cost = c.Server.Cost.Times(engine.Factors{p.TPOT[end], p.TTFT[end], p.TPOT[end], p.TTFT[end]})
+	return c
+}
+
+// Steps returns a function that predicts the case with any users, for a search.
+func (c Case) Steps(ctx context.Context) func(users int) (*summary.Summary, error) {
+	return func(users int) (*summary.Summary, error) {
+		predicted, err := Predict(ctx, c.With(users))
+		if err != nil {
+			return nil, err
+		}
+		return predicted.Summary(), nil
+	}
+}

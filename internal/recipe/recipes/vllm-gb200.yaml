@@ -1,0 +1,1 @@
+extends: vllm-b200

@@ -1,0 +1,73 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"reprise/internal/engine/spec"
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/results"
+)
+
+// capacityText has the range of a predicted capacity after it.
+func capacityText(c *results.Configuration) string {
+	if c.Range == nil {
+		return c.Capacity.String()
+	}
+	return fmt.Sprintf("%v (%s)", c.Capacity, span(c.Range.Low, c.Range.High))
+}
+
+func span(low, high int) string {
+	if low == high {
+		return format.Count(low)
+	}
+	return format.Count(low) + " to " + format.Count(high)
+}
+
+// trustStatements say how far a cohort's predictions hold.
+func trustStatements(k *results.Cohort) []statement {
+	var block []statement
+	var unmeasured []string
+	for _, c := range k.Configurations {
+		p := c.Prediction()
+		if p == nil {
+			continue
+		}
+		if s := say("%s", rangesText(p)); !slices.Contains(block, s) {
+			block = append(block, s)
+		}
+		for _, name := range p.Unmeasured {
+			if !slices.Contains(unmeasured, name) {
+				unmeasured = append(unmeasured, name)
+			}
+		}
+	}
+	if len(unmeasured) > 0 {
+		block = append(block, say("%s", unmeasuredText(unmeasured)))
+	}
+	return block
+}
+
+func rangesText(p *record.Prediction) string {
+	basis := "Of public measurements on real GPUs"
+	if p.IsCalibrated {
+		basis = "Of the figures in the runs that calibrated it"
+	}
+	const text = "The KV cache is %s. %s, 80%% lie within %.2f to %.2f times the predicted time to the first token, " +
+		"and %.2f to %.2f times that between tokens. A capacity's range has the times at those ends."
+	return fmt.Sprintf(text, kvText(p.KVType), basis, p.TTFT[0], p.TTFT[1], p.TPOT[0], p.TPOT[1])
+}
+
+func unmeasuredText(names []string) string {
+	return "The error may be larger, since those measurements leave out: " + strings.Join(names, "; ") + "."
+}
+
+// kvText follows "the KV cache".
+func kvText(kvType string) string {
+	if kvType == spec.StatedKV {
+		return "of the stated size"
+	}
+	return "in " + strings.ToUpper(kvType)
+}
