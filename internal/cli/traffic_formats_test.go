@@ -100,12 +100,13 @@ func TestSpansOfAgentsAndFailuresAreNoRequests(t *testing.T) {
 			`"gen_ai.usage.output_tokens":7,%s}}`
 		return fmt.Sprintf(text, second, operation, attributes)
 	}
+	const second = `"gen_ai.usage.input_tokens":100,"gen_ai.usage.cache_read.input_tokens":6400,"gen_ai.response.id":"r"`
 	inLab(t, func(l *lab) {
 		l.importRows(`{"spans":[`+strings.Join([]string{
 			span(0, "invoke_agent", `"gen_ai.usage.input_tokens":9999`),
 			span(1, "chat", `"gen_ai.usage.input_tokens":6400,"gen_ai.input.messages":"[{\"role\":\"us"`),
 			span(2, "chat", `"gen_ai.usage.input_tokens":6500,"error.type":"timeout"`),
-			span(3, "chat", `"gen_ai.usage.input_tokens":100,"gen_ai.usage.cache_read.input_tokens":6400`),
+			span(3, "chat", second), span(3, "chat", second),
 		}, ",")+`]}`).prompts("6400 6500").reuses(100).exits(0, "1 failed, 1 not for a chat model")
 	})
 }

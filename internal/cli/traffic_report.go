@@ -97,10 +97,11 @@ func printTraffic(w io.Writer, r *traffic.Report, path string) {
 		count      int
 		noun, text string
 	}{
-		{r.Unlinked, "request", "had no text, and nothing else to link them, so the ideal hit rate may be far too low"},
+		{r.Unlinked, "request", "lacked text and could not be linked, so the ideal hit rate may be far too low"},
 		{r.Restarts, "conversation", "began as one that had stopped, and were taken for the same session going on"},
 		{r.Estimated, "request", "had no token counts, and got lengths at 4 bytes a token"},
 		{r.Unanswered, "request", "showed no reply at all, and got one of the usual length"},
+		{r.Endless - r.Untimed, "request", "had no end time, so the gap after each includes its own duration"},
 		{r.Untimed, "request", "had no time, and will be replayed without gaps"},
 	} {
 		if note.count > 0 {

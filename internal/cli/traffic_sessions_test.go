@@ -165,7 +165,7 @@ func TestSharingFromCounts(t *testing.T) {
 			counted(2, 7000, 6400, ""), counted(3, 9900, 9536, ""),
 			counted(4, 1300, 1280, ""), counted(5, 1330, 1280, ""),
 		).prompts("6400 7000 | 9600 9900 | 1300 | 1330").reuses(100 + 150)
-		m.exits(0, "inferred from token counts for 6", "2 requests had no text")
+		m.exits(0, "inferred from token counts for 6", "2 requests lacked text")
 		l.equal("marks", strings.Count(m.text(), `"sharing_from":"counts"`), 4)
 		l.reprise("traces", "stats", m.path).exits(0, "inferred from token counts")
 
@@ -173,6 +173,9 @@ func TestSharingFromCounts(t *testing.T) {
 		const id = `"session_id":"s",`
 		l.importRows(counted(0, 6400, 0, id), counted(1, 300, 0, id), counted(2, 7000, 0, id)).
 			prompts("6400 300 7000").reuses(100)
+
+		// A logger has cut these prompts to the same 128 tokens.
+		l.importRows(asked(0, 6400, "", user("cut")), asked(2, 7000, "", user("cut"))).prompts("6400 | 7000").reuses(2)
 
 		// The server holds this history.
 		const row = `{"timestamp":%d,"request":{"input":"hello",%s"model":"m"},` +

@@ -61,7 +61,11 @@ func (r *recorder) record(request *http.Request) (*http.Response, error) {
 	tap := &requestTap{ReadCloser: request.Body}
 	tap.copy.Grow(int(min(max(0, request.ContentLength), maxReserved)))
 	tap.whole = func(body []byte) {
-		go func() { described <- r.describe(request.Header, body) }()
+		go func() {
+			defer close(described)
+			defer r.survive()
+			described <- r.describe(request.Header, body)
+		}()
 	}
 	tapped := *request
 	tapped.Body = tap
@@ -75,7 +79,7 @@ func (r *recorder) record(request *http.Request) (*http.Response, error) {
 	default:
 		ended := func(reply *traffic.Reply) {
 			end := time.Since(r.origin)
-			tap.once.Do(func() { described <- nil }) // if the server did not wait for the whole request
+			tap.once.Do(func() { close(described) }) // if the server did not wait for the whole request
 			r.inTime(func() { r.store(<-described, reply, start, end) })
 		}
 		encoding := response.Header.Get("Content-Encoding")
@@ -101,11 +105,20 @@ func (r *recorder) inTime(work func()) {
 	done := make(chan struct{})
 	r.open.Go(func() {
 		defer close(done)
+		defer r.survive()
 		work()
 	})
 	select {
 	case <-done:
 	case <-time.After(patience):
+	}
+}
+
+// survive keeps a fault in recording from ending the process, and with it the requests of every client.
+func (r *recorder) survive() {
+	if recover() != nil {
+		r.Warn("a fault in reprise kept a request from being recorded; requests are still passed on")
+		r.skip(traffic.Unreadable)
 	}
 }
 

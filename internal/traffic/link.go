@@ -94,14 +94,19 @@ func (l *linker) grownFrom(n *node) *node {
 	return nil
 }
 
-// lastOpen is the latest of some calls that nothing has continued yet, and that this one can continue.
-func lastOpen(n *node, candidates []*node) *node {
+// lastOpen is the latest of some calls that nothing has continued yet, and that this one can continue. One with
+// the same ids comes before any other.
+func lastOpen(n *node, candidates []*node) (open *node) {
 	for _, candidate := range slices.Backward(latest(candidates)) {
-		if n.mayBeNext(candidate) {
+		if !n.mayBeNext(candidate) {
+			continue
+		}
+		if candidate.agent() == n.agent() {
 			return candidate
 		}
+		open = cmp.Or(open, candidate)
 	}
-	return nil
+	return open
 }
 
 func (n *node) isOneMessage() bool {

@@ -27,7 +27,9 @@ type Report struct {
 	// Estimated requests have a length that no server counted. Of them, the Unanswered had no reply to measure.
 	Estimated  int `json:"requests_with_estimated_length"`
 	Unanswered int `json:"requests_without_reply"`
-	Untimed    int `json:"requests_without_time"`
+	// Endless requests have no time for their end. Of them, the Untimed have none for their start either.
+	Endless int `json:"requests_without_end"`
+	Untimed int `json:"requests_without_time"`
 
 	Skipped map[Reason]int `json:"skipped"`
 }
@@ -71,6 +73,9 @@ func linkAll(nodes []*node) {
 			linker.link(n)
 		}
 		if n.lacksText() && n.parent == nil {
+			// Outside a conversation, nothing says that the missing text is the same too.
+			n.textShared = min(n.textShared, estimate(n.common.bytes()))
+			n.shared = n.textShared
 			counter.link(n)
 		}
 		counter.note(n)
@@ -109,9 +114,12 @@ func estimateReplies(nodes []*node) (unanswered int) {
 // describe notes what was inferred for a session, in the report and in its trace.
 func (r *Report) describe(t *trace.Trace, calls []*node) {
 	t.Sharing = trace.SharingFromText
-	named := false
+	named := len(calls) > 1 && calls[0].Group != 0 && calls[0].Group == calls[len(calls)-1].Group
 	for _, n := range calls {
 		named = named || n.Session != 0
+		if n.End == Unknown {
+			r.Endless++
+		}
 		if n.lacksText() {
 			t.Sharing = trace.SharingFromCounts
 			r.FromCounts++
@@ -123,7 +131,7 @@ func (r *Report) describe(t *trace.Trace, calls []*node) {
 	}
 	if named {
 		r.Named++
-	} else if len(calls) == 1 && calls[0].Prompt == nil {
+	} else if len(calls) == 1 && calls[0].lacksText() {
 		r.Unlinked++
 	}
 }

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"slices"
@@ -53,8 +54,8 @@ func parseLiteLLM(h *traffic.Hasher, row *object) []finding {
 	}
 
 	call := h.Describe(body, header)
-	call.Session = cmp.Or(call.Session, h.Key(row.text("session_id")))
-	call.Group = h.Key(row.text("trace_id")) // which is new for each request, unless the client sets it
+	// LiteLLM makes these up for a request that has none, so they may join requests but not part them.
+	call.Group = h.Key(cmp.Or(row.text("session_id"), row.text("trace_id")))
 	id := row.text(row.first("id", "request_id"))
 	call.Name = h.Key(id)
 	call.ID = h.Key(id, row.text("startTime"))
@@ -84,6 +85,6 @@ func liteLLMBody(row *object) *traffic.Body {
 }
 
 func isRedacted(messages jsontext.Value) bool {
-	const longest = 1024
-	return len(messages) < longest && strings.Contains(string(messages), `"`+redacted+`"`)
+	const firstMessage = 256
+	return bytes.Contains(messages[:min(len(messages), firstMessage)], []byte(redacted))
 }

@@ -113,6 +113,7 @@ func (r *rows) take() []byte {
 func (r *rows) passBadRow(start int, syntax *jsontext.SyntacticError) error {
 	faultAt := min(max(int(syntax.ByteOffset-r.offset), start), r.kept.Len())
 	faultLine := r.line + countLines(r.kept.Bytes()[:faultAt])
+	column := faultAt - max(start-1, bytes.LastIndexByte(r.kept.Bytes()[:faultAt], '\n'))
 	r.line += countLines(r.kept.Next(start))
 	r.unread = slices.Concat(r.kept.Bytes(), r.unread)
 	r.kept.Reset()
@@ -124,10 +125,12 @@ func (r *rows) passBadRow(start int, syntax *jsontext.SyntacticError) error {
 		return errors.New("this row is nested over 10,000 levels deep, the limit; remove it")
 	case errors.Is(syntax.Err, io.ErrUnexpectedEOF):
 		return errors.New("this row was cut off; get the file again, or remove the row")
-	case resumed || r.line <= faultLine+1:
-		return errors.New("this row is not valid JSON; mend or remove it")
 	}
-	return fmt.Errorf("the JSON is not valid at line %d, and no row after that could be read; mend it", faultLine)
+	const invalid = "this row stops being JSON at line %d, byte %d, as with a cut, a NaN, a comment or a stray comma"
+	if resumed || r.line <= faultLine+1 {
+		return fmt.Errorf(invalid+"; mend or remove it", faultLine, column)
+	}
+	return fmt.Errorf(invalid+"; mend it, since no later row could be read", faultLine, column)
 }
 
 // findRow skips lines until one starts with a brace, and reports whether one does.

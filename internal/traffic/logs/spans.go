@@ -79,7 +79,8 @@ func parseSpan(h *traffic.Hasher, span *object) []finding {
 	traceID := strings.TrimPrefix(ids.text(ids.first("traceId", "trace_id")), "0x")
 	spanID := strings.TrimPrefix(ids.text(ids.first("spanId", "span_id")), "0x")
 	call.Group = h.Key(traceID)
-	call.ID = h.Key(spanID, traceID)
+	// A request that went through two instrumented libraries has a span from each.
+	call.ID = h.Key(cmp.Or(attributes.text("gen_ai.response.id"), spanID), traceID, attributes.text(input))
 	span.setTimes(&call, span.first("startTimeUnixNano", "start_time"), span.first("endTimeUnixNano", "end_time"))
 
 	call.In = attributes.count(input)
