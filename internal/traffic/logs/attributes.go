@@ -3,20 +3,22 @@ package logs
 import (
 	"bytes"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// attributesOf takes them as a plain object, or as OTLP's list of keys and typed values.
-func attributesOf(span *object) *object {
-	attributes := &object{path: span.path + "attributes."}
-	if span.fields["attributes"].Kind() != '[' {
-		span.get("attributes", &attributes.fields)
-		return attributes
+// attributeFields are those of a span, with each value as ordinary JSON.
+type attributeFields map[string]jsontext.Value
+
+// UnmarshalJSONFrom takes a plain object, or OTLP's list of keys and typed values.
+func (a *attributeFields) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '[' {
+		return json.UnmarshalDecode(decoder, (*map[string]jsontext.Value)(a))
 	}
 	var list []keyValue
-	span.get("attributes", &list)
-	attributes.fields = plainFields(list)
-	return attributes
+	err := json.UnmarshalDecode(decoder, &list)
+	*a = plainFields(list)
+	return err
 }
 
 type keyValue struct {

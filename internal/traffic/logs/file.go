@@ -47,41 +47,12 @@ type finding struct {
 	fault *fault
 }
 
-// item is a row on its way, or the error that came in its place.
-type item struct {
-	row    *object
-	line   int
-	err    error
-	format *format
-	parsed chan []finding
-}
-
-// split sends the rows of a file, and starts the parsing of each. It ends after an error that is no badRow.
-func split(text io.Reader, hasher *traffic.Hasher, items chan<- *item) {
-	defer close(items)
-	for rows := newRows(text); ; {
-		it := &item{}
-		it.row, it.line, it.err = rows.next()
-		if it.err == io.EOF {
-			return
-		}
-		if it.err == nil {
-			it.format = formatOf(it.row)
-		}
-		if it.format != nil && it.format.parse != nil {
-			it.parsed = make(chan []finding, 1)
-			go func() { it.parsed <- it.format.parse(hasher, it.row) }()
-		}
-		items <- it
-		if it.err != nil && !errors.As(it.err, &badRow{}) {
-			return
-		}
-	}
-}
-
 func formatOf(row *object) *format {
+	if isTrace(row) {
+		return nil
+	}
 	for _, format := range formats {
-		if format.matches(row) && !isTrace(row) {
+		if format.matches(row) {
 			return format
 		}
 	}
@@ -93,19 +64,14 @@ func isTrace(row *object) bool { return row.has("output_length") || row.has("req
 func (r *reader) readFile(text io.Reader, file trace.Source) error {
 	f := &fileReader{reader: r, path: file.Path}
 	// More would only wait for split.
-	items := make(chan *item, min(4, runtime.GOMAXPROCS(0)))
-	go split(text, r.log.Hasher, items)
-	for it := range items {
-		switch {
-		case it.err == nil:
-			f.readRow(it)
-		case errors.As(it.err, &badRow{}):
-			f.reject(it.line, &fault{message: it.err.Error()})
-		case errors.Is(it.err, errTooLarge):
-			return trace.Problems{{File: f.path, Line: it.line, Message: it.err.Error()}}
-		default:
-			message := fmt.Sprintf("cannot read on: %v; the file is damaged or cut off, so get it again", it.err)
-			return trace.Problems{{File: f.path, Line: it.line, Message: message}}
+	batches := make(chan *batch, min(4, runtime.GOMAXPROCS(0)))
+	go split(text, r.log.Hasher, batches)
+	for b := range batches {
+		<-b.parsed
+		for i := range b.items {
+			if err := f.readItem(&b.items[i]); err != nil {
+				return err
+			}
 		}
 	}
 	f.finishClaude()
@@ -122,6 +88,22 @@ func (r *reader) readFile(text io.Reader, file trace.Source) error {
 	return nil
 }
 
+// readItem fails only for the last item of a file.
+func (f *fileReader) readItem(it *item) error {
+	switch {
+	case it.err == nil:
+		f.readRow(it)
+	case errors.As(it.err, &badRow{}):
+		f.reject(it.line, &fault{message: it.err.Error()})
+	case errors.Is(it.err, errTooLarge):
+		return trace.Problems{{File: f.path, Line: it.line, Message: it.err.Error()}}
+	default:
+		message := fmt.Sprintf("cannot read on: %v; the file is damaged or cut off, so get it again", it.err)
+		return trace.Problems{{File: f.path, Line: it.line, Message: message}}
+	}
+	return nil
+}
+
 func (f *fileReader) readRow(it *item) {
 	if it.format == nil {
 		f.rejectUnknown(it)
@@ -129,12 +111,12 @@ func (f *fileReader) readRow(it *item) {
 	}
 	f.known++
 	f.Rows[it.format.name]++
-	if it.parsed == nil {
+	if it.format.read != nil {
 		it.format.read(f, it.row)
 		f.reject(it.line, it.row.fault)
 		return
 	}
-	for _, found := range <-it.parsed {
+	for _, found := range it.found {
 		switch {
 		case found.fault != nil:
 			f.reject(it.line, found.fault)

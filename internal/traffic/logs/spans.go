@@ -22,13 +22,18 @@ func isSpans(row *object) bool {
 }
 
 type spanList struct {
-	Spans []map[string]jsontext.Value `json:"spans"`
+	Spans []struct {
+		Attributes attributeFields           `json:"attributes"`
+		Others     map[string]jsontext.Value `json:",embed"`
+	} `json:"spans"`
 }
 
 // parseSpans reads a batch of OTLP, a list of spans, or one span.
 func parseSpans(h *traffic.Hasher, row *object) (found []finding) {
 	if !row.has("spans") && !row.has("resourceSpans") {
-		return parseSpan(h, row)
+		var attributes attributeFields
+		row.get("attributes", &attributes)
+		return parseSpan(h, row, attributes)
 	}
 	var list spanList
 	var resources []struct {
@@ -41,7 +46,8 @@ func parseSpans(h *traffic.Hasher, row *object) (found []finding) {
 	}
 	parseList := func(path string, list spanList) {
 		for i, fields := range list.Spans {
-			found = append(found, parseSpan(h, &object{fields: fields, path: fmt.Sprintf("%sspans[%d].", path, i)})...)
+			span := &object{fields: fields.Others, path: fmt.Sprintf("%sspans[%d].", path, i)}
+			found = append(found, parseSpan(h, span, fields.Attributes)...)
 		}
 	}
 	parseList("", list)
@@ -54,8 +60,8 @@ func parseSpans(h *traffic.Hasher, row *object) (found []finding) {
 }
 
 // parseSpan finds nothing in a span that has nothing to do with a model.
-func parseSpan(h *traffic.Hasher, span *object) []finding {
-	attributes := attributesOf(span)
+func parseSpan(h *traffic.Hasher, span *object, fields attributeFields) []finding {
+	attributes := &object{fields: fields, path: span.path + "attributes."}
 	input := attributes.first("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
 	operation := attributes.text("gen_ai.operation.name")
 	switch {
