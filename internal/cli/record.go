@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"reprise/internal/config"
@@ -66,13 +67,19 @@ func (c *recordCmd) Run(a *app) error {
 	}
 	log := traffic.NewLog()
 	status := a.NewStatus()
+	var warned sync.Map
+	warnOnce := func(text string) {
+		if _, before := warned.LoadOrStore(text, true); !before {
+			status.Note(text)
+		}
+	}
 	failure := proxy.Serve(a.ctx, listener, proxy.Options{
 		Upstream: upstream,
 		Dial:     a.Dial,
 		Log:      log,
 		Journal:  journal,
 		Grace:    c.Grace.Duration(),
-		Warn:     func(text string) { a.SayOnce("%s", text) },
+		Warn:     warnOnce,
 		Progress: func(requests int) { status.Show(format.Plural(requests, "request") + " recorded") },
 	})
 	status.Close()

@@ -195,6 +195,29 @@ func TestRecordStreamsAndCancels(t *testing.T) {
 	})
 }
 
+// A client that kept such a connection would lose its next request.
+func TestRecordClosesAConnectionAfterAnEarlyReply(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.NewResponseController(w).EnableFullDuplex()
+			w.Header().Set("Connection", "close")
+			w.WriteHeader(http.StatusUnauthorized)
+			http.NewResponseController(w).Flush()
+		}))
+		r := l.record()
+		body, sender := io.Pipe()
+		go io.WriteString(sender, question)
+		response, err := r.client.Post(proxyURL+"/v1/messages", "", body)
+		if err != nil {
+			l.Fatal(err)
+		}
+		l.equal("status and closing", fmt.Sprint(response.StatusCode, response.Close), "401 true")
+		sender.Close()
+		whole(response)
+		r.stop().exits(0, "no request was recorded")
+	})
+}
+
 func TestRecordReadsCompressedBodies(t *testing.T) {
 	pack := func(encoding, text string) string {
 		var packed bytes.Buffer

@@ -137,7 +137,7 @@ func TestBadRowsAreNamedAndLeftOut(t *testing.T) {
 			"Exported on Monday",
 			good,
 			`{"messages":[{"role":"user","content":"torn`,
-			`{"messages":`,
+			`{"messages":`, // which takes the next row for its value
 			strings.Replace(good, `"prompt_tokens":768`, `"prompt_tokens":-1`, 1),
 			"",
 			strings.Replace(good, `"timestamp":0`, `"timestamp":"noon"`, 1),

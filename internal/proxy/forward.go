@@ -1,111 +1,57 @@
-// Package proxy passes requests on to one LLM server unchanged, and notes them in a traffic log.
-//
-// Bytes go on as they come. A request's copy is hashed while the server works, and then dropped.
 package proxy
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"log"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"strings"
-	"sync"
-	"time"
-
-	"reprise/internal/traffic"
+	"sync/atomic"
 )
 
-// Options say where requests go, and where they are noted.
-type Options struct {
-	Upstream *url.URL
-	// Dial replaces the network in tests.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-
-	Log *traffic.Log
-	// Journal gets a line for each request as it ends, from which the log can be made again.
-	Journal io.Writer
-	// Grace is how long the requests in flight may go on once the context has ended.
-	Grace time.Duration
-
-	// Warn may get the same text many times. Progress gets the number of requests in the log.
-	Warn     func(text string)
-	Progress func(requests int)
-}
-
-// idleTimeout is below the 5 s after which vLLM, SGLang and llama.cpp close a connection.
-const idleTimeout = 4 * time.Second
-
-// quiet drops the messages of net/http, which may quote a request.
-var quiet = log.New(io.Discard, "", 0)
-
-// Serve forwards requests until the context ends. When it returns, the log is no longer in use.
-func Serve(ctx context.Context, listener net.Listener, opts Options) error {
-	// It ignores the proxy variables, follows no redirect, and asks for no compression of its own.
-	transport := &http.Transport{
-		DialContext:         opts.Dial,
-		MaxIdleConnsPerHost: 1 << 20,
-		IdleConnTimeout:     idleTimeout,
-		DisableCompression:  true,
-	}
-	defer transport.CloseIdleConnections()
-	recorder := &recorder{Options: opts, transport: transport, origin: time.Now()}
-	forwarder := &httputil.ReverseProxy{
-		Rewrite:       func(r *httputil.ProxyRequest) { redirect(r, opts.Upstream) },
-		Transport:     recorder,
-		FlushInterval: -1,
-		ErrorLog:      quiet,
-		ErrorHandler:  opts.unreachable,
-	}
-
-	// Each handler holds this for reading, so that Serve can wait for the last of them.
-	var serving sync.RWMutex
-	requests, cancelRequests := context.WithCancel(context.Background())
-	defer cancelRequests()
-	server := &http.Server{
-		ErrorLog:    quiet,
-		BaseContext: func(net.Listener) context.Context { return requests },
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !serving.TryRLock() {
-				panic(http.ErrAbortHandler)
-			}
-			defer serving.RUnlock()
-			forward(forwarder, w, r)
-		}),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	var err error
-	select {
-	case err = <-failed:
-	case <-ctx.Done():
-	}
-
-	grace, cancel := context.WithTimeout(context.Background(), opts.Grace)
-	defer cancel()
-	_ = server.Shutdown(grace) // what is left is cut off
-	_ = server.Close()
-	cancelRequests()
-	serving.Lock()
-	recorder.open.Wait()
-	return err
-}
-
-func forward(forwarder http.Handler, w http.ResponseWriter, r *http.Request) {
+// forward passes one request on, and its reply back.
+func (o *Options) forward(transport http.RoundTripper, w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
 		http.Error(w, "reprise record is no tunnel; give its address as the API's base URL", http.StatusMethodNotAllowed)
 		return
 	}
-	// A server may answer before it has read the whole request.
+	// A server may answer before it has read the whole request. The client must then not use its connection again.
 	_ = http.NewResponseController(w).EnableFullDuplex()
+	body := &watchedBody{ReadCloser: r.Body}
+	watched := *r
+	watched.Body = body
+	closeIfEarly := func(response *http.Response) error {
+		if r.ContentLength != 0 && !body.ended.Load() {
+			response.Header.Set("Connection", "close")
+		}
+		return nil
+	}
 	// Without this, net/http would add these headers to a reply that lacks them.
 	w.Header()["Content-Type"] = nil
 	w.Header()["Date"] = nil
-	forwarder.ServeHTTP(w, r)
+	forwarder := httputil.ReverseProxy{
+		Rewrite:        func(r *httputil.ProxyRequest) { redirect(r, o.Upstream) },
+		Transport:      transport,
+		ModifyResponse: closeIfEarly,
+		FlushInterval:  -1,
+		ErrorLog:       quiet,
+		ErrorHandler:   o.unreachable,
+	}
+	forwarder.ServeHTTP(w, &watched)
+}
+
+// watchedBody knows whether it has been read to its end.
+type watchedBody struct {
+	io.ReadCloser
+	ended atomic.Bool
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.ended.Store(err != nil)
+	return n, err
 }
 
 // redirect points a request at the upstream, whatever host it names.
@@ -129,6 +75,7 @@ func (o *Options) unreachable(w http.ResponseWriter, r *http.Request, err error)
 	if r.Context().Err() == nil {
 		o.Warn("no answer from the upstream: " + cause(err))
 	}
+	w.Header().Set("Connection", "close")
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusBadGateway)
 	fmt.Fprint(w, `{"error":{"type":"api_error","message":"reprise record got no answer from its upstream"}}`)

@@ -66,8 +66,9 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return copy(p, bytes.Repeat([]byte("a"), len(p))), nil }
 
 func TestARowWithoutEndIsRefused(t *testing.T) {
-	_, err := readText(io.MultiReader(strings.NewReader("\n\n"+`{"input":"`), endless{}))
-	if err == nil || !strings.Contains(err.Error(), "line 3: this row is over 256 MiB") {
-		t.Error(err)
+	rows := newRows(io.MultiReader(strings.NewReader("\n\n"+`{"input":"`), endless{}))
+	rows.limit = 1 << 20 // the real one takes minutes under the race detector
+	if _, line, err := rows.next(); line != 3 || err != errTooLarge {
+		t.Error(line, err)
 	}
 }

@@ -21,6 +21,7 @@ var errTooLarge = fmt.Errorf("this row is over %d MiB, the limit; write one requ
 type rows struct {
 	source *bufio.Reader
 	json   *jsontext.Decoder
+	limit  int
 	// kept is what the decoder has been given since the end of the last row, which was at offset and on line.
 	kept   bytes.Buffer
 	offset int64
@@ -33,14 +34,14 @@ type rows struct {
 }
 
 func newRows(text io.Reader) *rows {
-	r := &rows{source: bufio.NewReaderSize(text, 64<<10), line: 1}
+	r := &rows{source: bufio.NewReaderSize(text, 64<<10), limit: traffic.MaxBytes, line: 1}
 	r.json = jsontext.NewDecoder(r, traffic.Lenient)
 	return r
 }
 
 // Read feeds the decoder, and keeps it from buffering without end.
 func (r *rows) Read(p []byte) (n int, err error) {
-	if r.kept.Len() > traffic.MaxBytes {
+	if r.kept.Len() > r.limit {
 		return 0, errTooLarge
 	}
 	p = p[:min(len(p), 64<<10)]
@@ -114,7 +115,12 @@ func (r *rows) passBadRow(start int, syntax *jsontext.SyntacticError) error {
 	faultAt := min(max(int(syntax.ByteOffset-r.offset), start), r.kept.Len())
 	faultLine := r.line + countLines(r.kept.Bytes()[:faultAt])
 	column := faultAt - max(start-1, bytes.LastIndexByte(r.kept.Bytes()[:faultAt], '\n'))
-	r.line += countLines(r.kept.Next(start))
+	// A row that was cut off may have taken the next for its value. Going back further would take quadratic time.
+	back := faultAt
+	for range 2 {
+		back = max(start, bytes.LastIndex(r.kept.Bytes()[:back], []byte("\n{")))
+	}
+	r.line += countLines(r.kept.Next(back))
 	r.unread = slices.Concat(r.kept.Bytes(), r.unread)
 	r.kept.Reset()
 	resumed := r.findRow()
