@@ -8,5 +8,5 @@ b300-fp4-deepseek-v4:
   acceptance_length: 2.49
   tp8:
     ep: 8
-    users: [16, 32, 64, 128]
+    users: [8, 16, 32, 64]
     offload: [off, 600]

@@ -28,7 +28,7 @@ type family struct {
 // changes add to a recipe and to its parts. A flag that is there already is replaced.
 type changes struct {
 	Departs []string `yaml:"departs"`
-	// Without lists flags of the GPU's recipe that do not suit the family.
+	// Without lists flags that the GPU's recipe has from Llama's, and that do not suit the family.
 	Without []string `yaml:"without"`
 	Part    `yaml:",inline"`
 	When    map[string]Part   `yaml:"when"`
@@ -73,6 +73,11 @@ func kindOf(hardware string) string {
 
 func (r *Recipe) change(c changes) {
 	r.Departs = append(r.Departs, c.Departs...)
+	for _, flag := range c.Without {
+		if slices.Contains(r.Args, flag) {
+			r.Departs = append(r.Departs, fmt.Sprintf("The %s of the GPU's recipe is for Llama, and is left out.", flag))
+		}
+	}
 	r.Args = withoutFlags(r.Args, c.Without)
 	r.Part = r.changedBy(c.Part)
 	// A family adds no part that the GPU's recipe lacks, like fp4 on a GPU without it.
