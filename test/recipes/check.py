@@ -22,8 +22,10 @@ FOLDER = pathlib.Path(tempfile.mkdtemp(suffix=' a "b"'))
 SHAPE = {"num_hidden_layers": 2, "hidden_size": 512, "num_attention_heads": 8, "intermediate_size": 512}
 COMMON = {"vocab_size": 1000, "max_position_embeddings": 8192, "torch_dtype": "bfloat16"} | SHAPE
 DENSE, SPARSE = FOLDER / "dense", FOLDER / "sparse"
+FOUR_BITS = FOLDER / "dense-fp4"  # reprise goes by the name where the configuration states no quantisation
 for folder, more in {
     DENSE: {"model_type": "llama", "architectures": ["LlamaForCausalLM"]},
+    FOUR_BITS: {"model_type": "llama", "architectures": ["LlamaForCausalLM"]},
     SPARSE: {"model_type": "mixtral", "architectures": ["MixtralForCausalLM"], "num_local_experts": 8},
 }.items():
     folder.mkdir()
@@ -58,7 +60,9 @@ def check_vllm():
     for hardware in ["h100", "h200", *BLACKWELL, "mi300x", "mi325x", "mi355x"]:
         on = ("--hardware", hardware)
         for precision in ["fp8", "bf16"] + ["fp4"] * (hardware in (*BLACKWELL, "mi355x")):
-            values, config = vllm(*on, "--precision", precision)
+            values, config = vllm(
+                *on, "--precision", precision, model=FOUR_BITS if precision == "fp4" else DENSE
+            )
             assert config.cache_config.cache_dtype == ("auto" if precision == "bf16" else "fp8")
             assert values["prefix"] and not values["connector"], values
         assert not vllm(*on, "--offload", "noprefix")[0]["prefix"]
