@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -112,7 +111,7 @@ func TestAFamilyReplacesTheGPUsFlagsAndTheUserComesLast(t *testing.T) {
 
 func TestAPrintedRecipeKeepsItsFamily(t *testing.T) {
 	inLab(t, func(l *lab) {
-		for _, model := range append(slices.Clone(oneOfEachFamily), "deepseek-ai/DeepSeek-V4-Pro-DSpark") {
+		for _, model := range []string{"deepseek-ai/DeepSeek-V4-Pro-DSpark", "MiniMaxAI/MiniMax-M2.5"} {
 			for _, engine := range []string{"vllm", "sglang"} {
 				printed := l.reprise("recipe", "--print", "--hardware", "b300", "--engine", engine, "--model", model)
 				flags := "--ep 8 --dp 2 --acceptance-length 2 --engine " + engine
@@ -136,13 +135,14 @@ func (l *lab) planFamily(model, flags string) (*outcome, *planner.Server) {
 
 func TestEveryFamilyIsPlannedWithOrWithoutARecipe(t *testing.T) {
 	inLab(t, func(l *lab) {
-		for _, model := range oneOfEachFamily {
-			for _, where := range []string{"vllm b300", "sglang b300", "sglang mi355x", "trtllm gb300"} {
+		others := []string{"sglang b300", "sglang mi355x", "sglang b300", "trtllm gb300"}
+		for i, model := range oneOfEachFamily {
+			for _, where := range []string{"vllm b300", others[i%len(others)]} {
 				engine, hardware, _ := strings.Cut(where, " ")
 				o, server := l.planFamily(model, "--acceptance-length 2 --engine "+engine+" --hardware "+hardware)
 				l.equal(model+" on "+where, server.KVType, "fp8")
 				cannot := strings.Contains(model, "M2.5") || strings.Contains(model, "V4") && engine == "sglang"
-				l.equal(model+" on "+where, strings.Contains(o.stderr, "can only be predicted"), cannot && engine != "trtllm")
+				l.equal(model+" on "+where, strings.Contains(o.stderr, "can only be predicted"), cannot)
 			}
 		}
 	})

@@ -53,7 +53,8 @@ func (r *Recipe) Launch(d deploy.Deployment, precision string, poolGiB float64) 
 		l.Part = l.plus(part)
 	}
 	if _, _, unknown := l.expand(Site{}); unknown != "" {
-		return nil, fmt.Errorf("the recipe %s uses %s, which is not known; docs/recipes.md lists what may stand in braces", r.Name, unknown)
+		const message = "the recipe %s uses %s, which is not known; docs/recipes.md lists what may stand in braces"
+		return nil, fmt.Errorf(message, r.Name, unknown)
 	}
 	return l, nil
 }

@@ -37,7 +37,8 @@ func For(engine, hardware, family string) (*Recipe, error) {
 	}
 	r, err := named(engine+"-"+hardware, family)
 	if err != nil {
-		return nil, fmt.Errorf("no recipe for %s on %q is built in; these are: %s. `recipe:` names a file with another", engine, hardware, strings.Join(Names(), ", "))
+		const message = "no recipe for %s on %q is built in; these are: %s. `recipe:` names a file with another"
+		return nil, fmt.Errorf(message, engine, hardware, strings.Join(Names(), ", "))
 	}
 	return r, nil
 }
@@ -88,7 +89,8 @@ var goTypes = regexp.MustCompile(`(?: in type| into) [\w.\[\]]+`)
 func parse(name string, text []byte, family string) (*Recipe, error) {
 	r := &Recipe{Name: name}
 	if err := yaml.Load(text, r, yaml.WithKnownFields()); err != nil {
-		return nil, fmt.Errorf("%s: %s; `reprise recipe --print` shows the form of a recipe", name, goTypes.ReplaceAllString(err.Error(), " here"))
+		const message = "%s: %s; `reprise recipe --print` shows the form of a recipe"
+		return nil, fmt.Errorf(message, name, goTypes.ReplaceAllString(err.Error(), " here"))
 	}
 	for _, part := range r.When {
 		if err := part.check(); err != nil {
@@ -101,7 +103,8 @@ func parse(name string, text []byte, family string) (*Recipe, error) {
 	if r.Extends != "" {
 		base, err := named(r.Extends, cmp.Or(r.Family, family))
 		if err != nil {
-			return nil, fmt.Errorf("%s: extends: %q is not built in; these are: %s", name, r.Extends, strings.Join(Names(), ", "))
+			const message = "%s: extends: %q is not built in; these are: %s"
+			return nil, fmt.Errorf(message, name, r.Extends, strings.Join(Names(), ", "))
 		}
 		r = base.extendedBy(r)
 	}

@@ -112,5 +112,6 @@ const PrecisionNote = "Precision %s sets only the type of the KV cache. The weig
 
 func (c *Cell) isBelowPool() bool {
 	o := c.Offload
-	return c.Launch != nil && o.DRAM > 0 && max(o.DRAM*spec.UsableShare(o.Backend), o.NVMe) <= c.poolInTier && !c.hasArg(poolFlags)
+	largest := max(o.DRAM*spec.UsableShare(o.Backend), o.NVMe)
+	return c.Launch != nil && o.DRAM > 0 && largest <= c.poolInTier && !c.hasArg(poolFlags)
 }
