@@ -45,6 +45,9 @@ func (c *runCmd) Run(a *app) error {
 		return c.search(a)
 	}
 	given := a.flags.Origins()
+	if err := c.ApplyScenario(given); err != nil {
+		return err
+	}
 	given.Unused(a.Env, "only --users auto searches", "max-users")
 	c.Replay.NoteUnused(a.Env, given)
 	c.Report.NoteUnused(a.Env, given)
@@ -67,7 +70,7 @@ func (c *runCmd) Run(a *app) error {
 
 // search is a sweep of one cell against the running server.
 func (c *runCmd) search(a *app) error {
-	if c.Duration == 0 || len(c.Traces) == 0 || c.JSON {
+	if c.Duration == 0 && c.Scenario == "" || len(c.Traces) == 0 || c.JSON {
 		return system.BadInputf("--users auto needs --traces and --duration, the length of each step, and cannot print --json")
 	}
 	source := config.Source{Flags: a.flags}

@@ -27,7 +27,8 @@ func (l *lab) samples() map[string]string {
 		shrink=2 shared-prefix=1 block-size=32 slo-ttft=3 slo-speed=3 slo-share=0.5 max-error-rate=0.5 first-token-timeout=0.001
 		stall-timeout=9 grace=0 salt=s label=a=b gpu-hour-price=3 currency=EUR need-users=3 hit-rate=0.1 max-dram=1
 		replicas=2 routing=sticky router=sglang-router session-field=user worker-header=W dp-ranks=2
-		api=messages executor=slurm parallel=2 sbatch=--x ` + serverSamples) {
+		scenario=agentx session-idle-cap=1.5 system-idle-cap=0.1 start-by=time warmup-requests=2 sampling=in-order
+		too-long=drop-trace streams=chains api=messages executor=slurm parallel=2 sbatch=--x ` + serverSamples) {
 		name, value, _ := strings.Cut(pair, "=")
 		samples[name] = value
 	}
@@ -42,7 +43,7 @@ func TestNoFlagIsPassedOverInSilence(t *testing.T) {
 		// elsewhere are the flags that act only where this small case does not go.
 		elsewhere string
 	}{
-		"plan":      {server + " --users 2 --max-users 2 --duration 6", "out no-figures max-error-rate max-dram"},
+		"plan":      {server + " --users 2 --max-users 2 --duration 6", "out no-figures max-error-rate max-dram too-long"},
 		"recipe":    {server, "json"},
 		"sweep run": {server + " --users 2 --dry-run", "out dry-run reuse-server start-timeout gpu-hour-price no-figures"},
 	} {

@@ -19,9 +19,9 @@ const samples = "testdata/traffic/"
 func TestImportOfRealGatewaysAndSpans(t *testing.T) {
 	const long, short = "392 506 620", "392 495 598"
 	inLab(t, func(l *lab) {
-		l.importPaths(samples+"litellm.jsonl").
+		l.importPaths(samples + "litellm.jsonl").
 			prompts(strings.Join([]string{long, long, short}, " | ")).replies("32 32 32 | 32 32 32 | 20 20 20")
-		spans := l.importPaths(samples+"spans.jsonl.gz").
+		spans := l.importPaths(samples + "spans.jsonl.gz").
 			prompts(strings.Join([]string{long, long, long, long, short, short}, " | "))
 		// These are the same spans again.
 		l.importPaths(samples+"spans-console.json.gz", samples+"spans.jsonl.gz").

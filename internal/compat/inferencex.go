@@ -15,6 +15,7 @@ type object = map[string]any
 // Aggregate gathers a run's records for the JSON that InferenceX's dashboards read. Times are seconds there.
 type Aggregate struct {
 	total, warmup, errors              int
+	firstStart                         float64 // of the requests in the distributions
 	categories                         map[record.Kind]int
 	ttft, e2e, tpot, e2ePerToken, ends []float64
 	input, output, expected            []float64
@@ -38,6 +39,9 @@ func (a *Aggregate) Add(r *record.Request) {
 	}
 	if r.Phase != record.Measure || r.Outcome != record.OK {
 		return
+	}
+	if len(a.e2e) == 0 || r.Start < a.firstStart {
+		a.firstStart = r.Start
 	}
 	a.e2e = append(a.e2e, r.E2E/1000)
 	a.input, a.output, a.expected = append(a.input, float64(r.Input)), append(a.output, float64(r.Output)), append(a.expected, float64(r.PlannedOutput))
@@ -103,16 +107,22 @@ func warnings(s *summary.Summary) (list []string) {
 }
 
 func (a *Aggregate) requestMetrics(run *record.Run, s *summary.Summary) object {
-	// Completions in each whole second of the window.
-	perSecond := make([]float64, int(min(s.Window, 1e7)))
+	from, seconds := *cmp.Or(run.Window.Open, new(0.0)), s.Window
+	all, perGPU := s.Throughput.Rates, *s.RatesPerGPU()
+	if scenario := s.Scenario; scenario != nil {
+		from, seconds = a.firstStart, scenario.Duration
+		all, perGPU = tokenRates(&scenario.Throughput), tokenRates(scenario.PerGPU)
+	}
+	// Completions in each whole second of that time.
+	perSecond := make([]float64, int(min(seconds, 1e7)))
 	for _, end := range a.ends {
-		if i := int(math.Floor(end - *cmp.Or(run.Window.Open, new(0.0)))); i >= 0 && i < len(perSecond) {
+		if i := int(math.Floor(end - from)); i >= 0 && i < len(perSecond) {
 			perSecond[i]++
 		}
 	}
 	qps := statistics(perSecond)
 	qps["window_seconds"], qps["samples"] = 1.0, len(perSecond)
-	perGPU, expected := s.RatesPerGPU(), a.expected
+	expected := a.expected
 	if s.Source == record.Imported {
 		expected = nil
 	}
@@ -122,12 +132,19 @@ func (a *Aggregate) requestMetrics(run *record.Run, s *summary.Summary) object {
 			"e2e_norm_intvty": reciprocals(a.e2ePerToken), "full_response_itl": statistics(a.tpot), "full_response_intvty": reciprocals(a.tpot)},
 		"tokens": object{"input": statistics(a.input), "output_actual": statistics(a.output), "output_expected": statistics(expected)},
 		"throughput": object{
-			"input": object{"tokens_per_second": s.Throughput.Input}, "output": object{"tokens_per_second": s.Throughput.Output},
-			"total": object{"tokens_per_second": s.Throughput.Total}, "duration_seconds": s.Window,
+			"input": object{"tokens_per_second": all.Input}, "output": object{"tokens_per_second": all.Output},
+			"total": object{"tokens_per_second": all.Total}, "duration_seconds": seconds,
 			"per_gpu": object{"total_tput_tps": perGPU.Total, "output_tput_tps": perGPU.Output, "input_tput_tps": perGPU.Input},
 		},
 		"cache": object{"theoretical_cache_hit_rate": s.Cache.IdealHitRate},
 	}
+}
+
+func tokenRates(r *summary.ScenarioRates) summary.Rates {
+	if r == nil {
+		return summary.Rates{}
+	}
+	return summary.Rates{Input: r.Input, Output: r.Output, Total: r.Total}
 }
 
 func statistics(values []float64) object {

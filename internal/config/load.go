@@ -93,7 +93,8 @@ func gather(f *file, tp int, source Source) (*Section, error) {
 	var p Problems
 	p.Add(kong.ApplyDefaults(&s.Settings))
 	flags := flagsOf(&s.Settings)
-	for _, defaults := range []map[string]string{sweepDefaults, source.Defaults} {
+	scenario := scenarioDefaults(scenarioOf(f, tp, source))
+	for _, defaults := range []map[string]string{sweepDefaults, source.Defaults, scenario} {
 		for name, word := range defaults {
 			s.Origins[name] = "--" + name
 			p.Add(parseWord(flags[name], word))

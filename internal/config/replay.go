@@ -89,6 +89,7 @@ func (r *Replay) Check(p *Problems, secrets *secret.Set) {
 	r.Telemetry.Check(p)
 	p.Pages("metrics-url", secrets, r.MetricsURL...)
 	r.checkAffinity(p)
+	r.checkRules(p)
 	p.If(r.NoMetrics && len(r.MetricsURL) > 0, "no-metrics", "contradicts --metrics-url; give one")
 	_, err := prompt.ParseExtra([]byte(r.ExtraBody))
 	p.If(err != nil, "extra-body", "%v", err)
@@ -141,6 +142,7 @@ func (r *Replay) Stored(users int) record.Settings {
 		Timing:            r.Timing,
 		MaxDelay:          float64(r.MaxDelay),
 		TimeScale:         float64(r.TimeScale),
+		Rules:             r.stored(),
 		API:               record.APINamed(r.API),
 		Layout:            r.Layout,
 		SharedPrefix:      float64(r.SharedPrefix),

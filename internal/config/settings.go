@@ -38,8 +38,9 @@ type Replay struct {
 	Timing     string     `group:"Workload" enum:",recorded,think,none,arrivals" default:"" placeholder:"MODE" help:"Gaps between requests: recorded, think, none, or arrivals for an open loop (default: recorded; arrivals for Mooncake without sessions)."`
 	MaxDelay   Seconds    `group:"Workload" default:"60s" help:"Cap on each gap."`
 	TimeScale  Amount     `group:"Workload" default:"1" help:"Multiply each gap by this, after the cap."`
+	Rules      `group:"Scenario"`
 
-	Layout       string `group:"Prompts" enum:"flat,turns" default:"flat" help:"flat: one user message. turns: system, user and assistant messages."`
+	Layout       string `group:"Prompts" enum:"flat,turns,aiperf" default:"flat" help:"flat: one user message. turns: system, user and assistant messages. aiperf: turns as AIPerf cuts them, with the template on top of the recorded length."`
 	MaxContext   int    `group:"Prompts" placeholder:"TOKENS" help:"Skip requests whose prompt and reply exceed this (default: the server's limit)."`
 	Shrink       int    `group:"Prompts" default:"1" help:"Divide all lengths by this and keep the sharing pattern, for small models."`
 	SharedPrefix Share  `group:"Prompts" default:"0" help:"Share of the tools and system prompt that all plays have in common."`

@@ -37,13 +37,14 @@ func Names(settings any) []string { return slices.Sorted(maps.Keys(flagsOf(setti
 // NoteUnused names the settings that others leave without effect.
 func (r *Replay) NoteUnused(env *system.Env, given Origins) {
 	if r.Timing == record.TimingNone {
-		given.Unused(env, "--timing none has no gaps", "max-delay", "time-scale")
+		given.Unused(env, "--timing none has no gaps", "max-delay", "time-scale", "system-idle-cap")
 	}
 	if r.Timing == record.TimingArrivals {
 		given.Unused(env, "--timing arrivals keeps the recorded times", "max-delay", "start-range")
 	}
 	if r.Duration == 0 {
-		given.Unused(env, "each trace plays once, whole, without --duration", "start-range", "grace")
+		given.Unused(env, "each trace plays once, whole, without --duration",
+			"start-range", "grace", "start-by", "warmup-requests", "sampling")
 	}
 	if r.Headers().Get("Authorization") != "" {
 		given.Unused(env, "--header sets Authorization", "api-key")
@@ -96,7 +97,7 @@ var SlurmSettings = []string{"parallel", "sbatch", "no-exclusive", "no-gres"}
 
 // NotForSmoke lists the settings of a load and its report, of which a smoke test has neither.
 func NotForSmoke() []string {
-	return slices.Concat(Names(&Report{}), Names(&Reading{}), Names(&NewSLO{}), []string{
+	return slices.Concat(Names(&Report{}), Names(&Reading{}), Names(&NewSLO{}), Names(&Rules{}), []string{
 		"out", "users", "repeat", "reuse-server", "traces", "duration", "warmup", "start-range", "seed", "timing",
 		"max-delay", "time-scale", "layout", "max-context", "shrink", "shared-prefix", "grace", "label", "dump-bodies",
 	})

@@ -116,7 +116,7 @@ func (c *Corpora) For(ctx context.Context, s *record.Settings, reading config.Re
 		c.read[key] = traces
 	}
 	s.Commits = traces.Commits
-	if s.Timing == "" && traces.Lone() {
+	if s.Timing == "" && traces.Lone() && !s.NeedClosedLoop() {
 		s.Timing = record.TimingArrivals
 	} else if s.Timing == "" {
 		s.Timing = record.TimingRecorded

@@ -56,17 +56,22 @@ func (b *Builder) Build(t *trace.Trace, r *trace.Request, spans []prefix.Span, r
 	if last == nil {
 		last = &border{role: user}
 	}
+	return b.build(last, spans, r.In, t.BlockSize, reply)
+}
+
+// build makes a body that the server counts as so many tokens, or as few more as it can.
+func (b *Builder) build(last *border, spans []prefix.Span, tokens, blockSize, reply int) *Body {
 	overhead := last.overhead(b.template)
-	length := max(1, r.In-overhead)
-	if short := length - r.In; short > 0 {
+	length := max(1, tokens-overhead)
+	if short := length - prefix.Len(spans); short > 0 {
 		spans = slices.Clone(spans)
 		spans[len(spans)-1].Len += short
 	}
 	if last.role != user { // the prompt stops inside a message that an earlier one had whole
 		last = last.then(user, length-1)
 	}
-	body := b.assemble(last, spans, length, t.BlockSize, reply)
-	body.Tokens, body.Template, body.Raised = length+overhead, overhead, length+overhead > r.In
+	body := b.assemble(last, spans, length, blockSize, reply)
+	body.Tokens, body.Template, body.Raised = length+overhead, overhead, length+overhead > tokens
 	return body
 }
 

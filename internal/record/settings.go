@@ -20,6 +20,8 @@ const (
 const (
 	LayoutFlat  = "flat"
 	LayoutTurns = "turns"
+	// LayoutAIPerf has turns too, cut as AIPerf cuts them, with the template on top of the recorded length.
+	LayoutAIPerf = "aiperf"
 )
 
 // MaxUsers is the most users that a run may have.
@@ -59,6 +61,7 @@ type Settings struct {
 	Timing     string     `json:"timing"`
 	MaxDelay   float64    `json:"max_delay_s"`
 	TimeScale  float64    `json:"time_scale"`
+	Rules
 
 	API           API            `json:"api,omitzero"`
 	Layout        string         `json:"layout"`
@@ -109,6 +112,9 @@ func (s Settings) Fingerprint(corpusDigest string, overLimit int) string {
 		s.Layout, s.SharedPrefix, s.Shrink, s.NaturalStop, extra}
 	if s.API != Chat { // whose fingerprints are older than the other APIs
 		parts = append(parts, s.API)
+	}
+	if s.Rules != (Rules{}) {
+		parts = append(parts, s.Rules)
 	}
 	text, _ := json.Marshal(parts) // strings, numbers and valid JSON cannot fail
 	sum := sha256.Sum256(text)

@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"reprise/internal/openai"
@@ -14,7 +15,7 @@ import (
 // preflight returns what holds for all servers. They must be alike, since they get the same bodies.
 func (r *runner) preflight(ctx context.Context, envelope prompt.Envelope) (all record.Server, err error) {
 	for i, client := range r.clients {
-		one, err := client.Preflight(ctx, envelope, r.job.Settings.Layout == record.LayoutTurns, prefix.Mix(r.salt, 0))
+		one, err := client.Preflight(ctx, envelope, r.job.Settings.Layout != record.LayoutFlat, prefix.Mix(r.salt, 0))
 		switch {
 		case ctx.Err() != nil:
 			return all, ctx.Err()
@@ -45,6 +46,9 @@ func (r *runner) preflight(ctx context.Context, envelope prompt.Envelope) (all r
 func (r *runner) remark(server *record.Server) {
 	note := func(format string, args ...any) { r.job.Note(fmt.Sprintf(format, args...)) }
 	set := &r.job.Settings
+	if departures := set.ScenarioDepartures(); len(departures) > 0 {
+		note("this run will not be comparable with published AgentX results. %s", strings.Join(departures, " "))
+	}
 	if server.TokensPerWord == nil {
 		note("the server reports no usage, so prompt lengths can be neither corrected nor checked")
 	} else if *server.TokensPerWord != 1 {

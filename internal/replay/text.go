@@ -15,6 +15,9 @@ func build(bodies *prompt.Builder, s *schedule.Send) *prompt.Body {
 	if s.Request.Text != nil {
 		return bodies.Real(s.Request, marksOf(s), s.Reply)
 	}
+	if s.Cut != nil {
+		return bodies.BuildCut(*s.Cut, s.Prompt, s.Trace.BlockSize, s.Reply)
+	}
 	return bodies.Build(s.Trace, s.Request, s.Prompt, s.Reply)
 }
 

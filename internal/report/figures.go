@@ -57,18 +57,16 @@ func (r *Report) writeFigures(dir string) error {
 	var frontiers []*plot.Plot
 	for _, speed := range results.Speeds {
 		x := func(result *results.Result) *results.Estimate { return result.Speed(speed, "p90") }
-		// The first configuration of each offload setting draws that setting's frontier.
-		line := func(c *results.Configuration) []*results.Result {
-			for _, group := range c.Cohort.ByOffload() {
-				if group[0] == c {
-					return r.Frontier(group, speed, "p90", "output")
-				}
-			}
-			return nil
-		}
+		line := byOffload(func(group []*results.Configuration) []*results.Result {
+			return r.Frontier(group, speed, "p90", "output")
+		})
 		frontiers = append(frontiers, r.panel(labels[speed], unit, speed != "interactivity", x, output, line))
 	}
 	err := r.writeFigure(filepath.Join(dir, "frontiers"), "Pareto frontiers, one for each offload setting", frontiers)
+	if err != nil {
+		return err
+	}
+	err = r.writeFigure(filepath.Join(dir, "agentx"), "The AgentX frontier", []*plot.Plot{r.scenarioPanel()})
 	if err != nil {
 		return err
 	}
@@ -84,6 +82,18 @@ type (
 	axis func(*results.Result) *results.Estimate
 	line func(*results.Configuration) []*results.Result
 )
+
+// byOffload has the first configuration of each offload setting draw that setting's frontier.
+func byOffload(frontier func([]*results.Configuration) []*results.Result) line {
+	return func(c *results.Configuration) []*results.Result {
+		for _, group := range c.Cohort.ByOffload() {
+			if group[0] == c {
+				return frontier(group)
+			}
+		}
+		return nil
+	}
+}
 
 func (r *Report) pens(c *results.Configuration) (draw.GlyphStyle, draw.LineStyle) {
 	colour, marker := r.style(c)

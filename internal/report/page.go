@@ -74,7 +74,7 @@ func (r *Report) page(w io.Writer) error {
 	return writePage(w, object{
 		"version": r.version, "per_gpu": r.PerGPU, "notes": r.sourceNotes(), "words": words,
 		"answer": r.answerTable(), "cells": r.cellTable(), "errors": r.checkTable(),
-		"runs": runs, "configs": configs, "cohorts": cohorts,
+		"scenario": r.scenarioTable(), "runs": runs, "configs": configs, "cohorts": cohorts,
 	}, "run.js", "sweep.js")
 }
 
@@ -96,6 +96,7 @@ func (r *Report) frontierData(name string, group []*results.Configuration) objec
 			}
 		}
 	}
+	lines[results.ScenarioAxis] = places(r.scenarioFrontier(group), r.Results)
 	return object{"name": name, "configs": places(group, r.Configurations), "lines": lines}
 }
 
@@ -131,6 +132,10 @@ func (r *Report) runData(result *results.Result) object {
 	for _, rate := range results.Rates {
 		figures[rate] = r.Rate(result, rate)
 	}
+	if s.Scenario != nil {
+		figures["scenario speed"] = result.Speed(results.ScenarioAxis, "p90")
+		figures["scenario rate"] = r.Rate(result, results.ScenarioAxis)
+	}
 	maps.Copy(run, object{
 		"figures": figures, "detail": result.Detail, "audit": s.Audit, "findings": s.Verdict.Findings,
 		"verdict": verdictText(s), "facts": facts(s, result.Run), "workers": workersTable(s),
@@ -149,6 +154,7 @@ func facts(s *summary.Summary, run *record.Run) [][2]string {
 		{"Window", format.Clock(s.Window)},
 		{"Requests", requestsText(s.Requests)},
 		{"Workload", workloadText(&s.Workload) + " (" + s.Workload.Fingerprint + ")"},
+		{"AgentX", scenarioText(s)},
 		{"Traces", strings.Join(run.Settings.Traces, ", ")},
 		{"Labels", s.LabelText()},
 		{"Lost tokens", causesText(s.Audit)},

@@ -88,6 +88,9 @@ func (p *page) throughput(s *summary.Summary) {
 	}
 	p.row("Output", "%s", headline)
 	p.row("Input", "%s uncached %s; %s with cached input and output", format.Maybe(rates.UncachedInput, format.Number), unit, format.Maybe(rates.Total, format.Number))
+	if s.Scenario != nil {
+		p.row("AgentX", "%s", scenarioText(s))
+	}
 	cache := fmt.Sprintf("%s hit rate, of an ideal %s", format.Maybe(s.Cache.HitRate, format.Percent), format.Maybe(s.Cache.IdealHitRate, format.Percent))
 	if s.Cache.HitRate == nil {
 		cache = "hit rate not reported; ideal " + format.Maybe(s.Cache.IdealHitRate, format.Percent)
@@ -178,9 +181,17 @@ func workloadText(w *summary.Workload) string {
 		text = "recorded arrival times"
 	} else if w.Timing != record.TimingNone && w.MaxDelay != nil {
 		text = fmt.Sprintf("gaps capped at %g s", *w.MaxDelay)
+	} else if w.Timing != record.TimingNone {
+		text = "recorded gaps"
 	}
 	if w.TimeScale != 1 && w.Timing != record.TimingNone {
 		text += fmt.Sprintf(" and scaled by %g", w.TimeScale)
+	}
+	if w.SessionIdleCap > 0 {
+		text += fmt.Sprintf(", a session idle for at most %g s", w.SessionIdleCap)
+	}
+	if w.SystemIdleCap > 0 {
+		text += fmt.Sprintf(", the system idle for at most %g s", w.SystemIdleCap)
 	}
 	if w.Shrink > 1 {
 		text += fmt.Sprintf(", lengths divided by %d", w.Shrink)

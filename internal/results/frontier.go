@@ -36,6 +36,10 @@ var (
 	Rates       = []string{"output", "input", "total"}
 )
 
+// ScenarioAxis is a further choice for both, which only runs with a scenario have: its end-to-end interactivity, and
+// its total throughput.
+const ScenarioAxis = "scenario"
+
 // Estimate is a figure with its interval, if it has one.
 type Estimate struct {
 	Value    float64           `json:"v"`
@@ -59,6 +63,9 @@ func Scaled(value *float64, in *summary.Interval, factor float64) *Estimate {
 // Speed is in tokens a second for interactivity, and else in seconds. It is nil unless it is above 0.
 func (r *Result) Speed(axis, percentile string) *Estimate {
 	s := r.Summary
+	if axis == ScenarioAxis {
+		return Scaled(cmp.Or(s.Scenario, &summary.Scenario{}).Interactivity[percentile], nil, 1)
+	}
 	name := cmp.Or(map[string]string{"interactivity": "tpot"}[axis], axis)
 	d := map[string]*summary.Distribution{"tpot": &s.TPOT, "ttft": &s.TTFT, "e2e": &s.E2E}[name]
 	e := Scaled(d.At(percentile), s.Intervals[name+"_ms."+percentile], 0.001)
@@ -78,6 +85,9 @@ func (r *Result) Speed(axis, percentile string) *Estimate {
 
 // Rate is a result's throughput, for each GPU if all results know theirs. It is nil unless it is above 0.
 func (a *Answer) Rate(r *Result, axis string) *Estimate {
+	if axis == ScenarioAxis {
+		return a.scenarioRate(r.Summary.Scenario)
+	}
 	rates, path := &r.Summary.Throughput.Rates, "throughput."
 	if a.PerGPU {
 		rates, path = r.Summary.RatesPerGPU(), "per_gpu."
@@ -87,6 +97,16 @@ func (a *Answer) Rate(r *Result, axis string) *Estimate {
 		return nil
 	}
 	return Scaled(value, r.Summary.Intervals[path+axis], 1)
+}
+
+func (a *Answer) scenarioRate(scenario *summary.Scenario) *Estimate {
+	switch {
+	case scenario == nil:
+		return nil
+	case a.PerGPU:
+		return Scaled(cmp.Or(scenario.PerGPU, &summary.ScenarioRates{}).Total, nil, 1)
+	}
+	return Scaled(scenario.Throughput.Total, nil, 1)
 }
 
 // Frontier returns the usable results of some configurations that no other beats in both speed and rate.
@@ -100,7 +120,7 @@ func (a *Answer) Frontier(configurations []*Configuration, speed, percentile, ra
 				continue
 			}
 			p := point{x.Value, y.Value, len(candidates)}
-			if speed != "interactivity" {
+			if speed != "interactivity" && speed != ScenarioAxis {
 				p.x = -p.x
 			}
 			points = append(points, p)

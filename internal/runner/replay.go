@@ -79,7 +79,7 @@ func Replay(ctx context.Context, env *system.Env, job *replay.Job, heading strin
 		}
 		if heading == "" {
 			status.Print(textfile.Plain(describeServer(run)) + "\n")
-			status.Print(describeTraces(&run.Workload) + "\n")
+			status.Print(describeTraces(&run.Workload, run.Settings.DropTraces) + "\n")
 			status.Print(describeLoad(run) + "\n")
 		}
 	}
@@ -107,11 +107,15 @@ func describeServer(run *record.Run) string {
 	return text
 }
 
-func describeTraces(w *record.Workload) string {
+func describeTraces(w *record.Workload, dropsTraces bool) string {
 	text := fmt.Sprintf("Traces   %s, %s", format.Plural(w.Traces, "trace"), format.Plural(w.Requests, "request"))
 	if w.OverLimit > 0 {
 		share := format.Percent(float64(w.OverLimit) / float64(w.Requests))
-		text += fmt.Sprintf("; %s (%s) exceed the context limit and are skipped", format.Count(w.OverLimit), share)
+		fate := "exceed the context limit and are skipped"
+		if dropsTraces {
+			fate = "are in traces that exceed the context limit, which are dropped"
+		}
+		text += fmt.Sprintf("; %s (%s) %s", format.Count(w.OverLimit), share, fate)
 	}
 	return text + "; ideal hit rate " + format.Maybe(w.IdealHitRate, format.Percent)
 }
@@ -122,10 +126,17 @@ func describeLoad(run *record.Run) string {
 	if run.Workload.OpenLoop {
 		text = "Load     open loop at the recorded arrival times (--users has no effect; --timing none would use it)"
 	}
+	if set.Scenario != "" {
+		text += ", scenario " + set.Scenario
+	}
 	if set.Duration == 0 {
 		return text + ", each trace once"
 	}
-	return fmt.Sprintf("%s, %s measured after %s of warm-up", text, format.Clock(set.Duration), format.Clock(set.Warmup))
+	warmup := format.Clock(set.Warmup) + " of warm-up"
+	if set.WarmupRequests > 0 && set.Warmup == 0 {
+		warmup = format.Plural(set.WarmupRequests, "warm-up request") + " a user"
+	}
+	return fmt.Sprintf("%s, %s measured after %s", text, format.Clock(set.Duration), warmup)
 }
 
 // progress puts first what matters most, as a narrow terminal cuts the end.

@@ -2,17 +2,9 @@ package schedule
 
 import (
 	"math"
+	"slices"
 
-	"reprise/internal/prefix"
 	"reprise/internal/trace"
-)
-
-// Purposes that keep the spaces of one salt apart.
-const (
-	forPlay = iota + 1
-	forBlocks
-	forPadding
-	forOpening
 )
 
 // play is one pass through a script.
@@ -23,26 +15,30 @@ type play struct {
 	salt    uint64
 	history trace.History
 
-	waits   []int     // for each step, how many it still waits for
+	waits   []int32   // for each step, how many it still waits for
+	done    []bool    // for each step, whether it has ended or was left out
+	held    []due     // steps whose gap has passed, and which others hold back
 	left    int       // steps that are neither done nor skipped
-	ended   []bool    // streams that overflowed the context
-	lastEnd []float64 // for each stream, when a request of it last ended
+	ended   []bool    // conversations that overflowed the context
+	lastEnd []float64 // for each conversation, when a request of it last ended
 
 	// A first play begins at step from, after its priming, and only phase of the first gap.
 	from  int
 	phase float64
 	// began is when it did.
 	began float64
+	// One that starts by time begins at this moment of the script's clock.
+	moment float64
 }
 
 func (s *Schedule) newPlay(sc *script, id int, u *user, salt uint64) *play {
 	p := &play{
 		script: sc, id: id, user: u, salt: salt, history: trace.History{Shared: &s.shared},
-		waits: make([]int, len(sc.steps)), left: len(sc.steps), phase: 1,
-		ended: make([]bool, len(sc.trace.Streams)), lastEnd: make([]float64, len(sc.trace.Streams)),
+		waits: make([]int32, len(sc.steps)), done: make([]bool, len(sc.steps)), left: len(sc.steps), phase: 1,
+		ended: make([]bool, len(sc.talks)), lastEnd: make([]float64, len(sc.talks)),
 	}
 	for i, st := range sc.steps {
-		p.waits[i] = st.waits
+		p.waits[i] = int32(st.waits)
 	}
 	for i := range p.lastEnd {
 		p.lastEnd[i] = math.NaN()
@@ -52,34 +48,71 @@ func (s *Schedule) newPlay(sc *script, id int, u *user, salt uint64) *play {
 
 // begin treats the steps before p.from as done, and queues those that wait for nothing else.
 func (s *Schedule) begin(p *play, now float64) {
-	for _, st := range p.steps[:p.from] {
-		for _, next := range st.next {
-			p.waits[next]--
-		}
+	for i := range p.from {
+		p.omit(i)
 	}
-	p.left -= p.from
 	p.began = now
+	s.release(p, p.ready(), now, func(st *step) float64 { return s.gap(p, st, now, p.phase) }, 0)
+}
+
+// omit leaves out a step from before the play's start.
+func (p *play) omit(i int) {
+	p.unblock(p.steps[i].alongside, nil)
+	p.finish(i, nil)
+}
+
+// ready lists the steps that wait for nothing, as a play begins.
+func (p *play) ready() []int {
 	var ready []int
-	for i := p.from; i < len(p.steps); i++ {
-		if p.waits[i] == 0 {
+	for i, waits := range p.waits {
+		if waits == 0 && !p.done[i] {
 			ready = append(ready, i)
 		}
 	}
-	s.release(p, ready, now, p.phase, 0)
+	return ready
 }
 
 // release queues steps whose wait is over. One that is skipped takes no time, not even its gap.
-func (s *Schedule) release(p *play, ready []int, now, share, pause float64) {
+func (s *Schedule) release(p *play, ready []int, now float64, gapOf func(*step) float64, pause float64) {
 	for len(ready) > 0 {
-		i := ready[0]
+		i, st := ready[0], &p.steps[ready[0]]
 		ready = ready[1:]
-		if st := &p.steps[i]; st.tooLong || p.ended[st.stream] {
+		switch {
+		case st.tooLong || p.ended[st.talk]:
 			ready = s.skip(p, i, now, ready)
-		} else {
-			s.queue.push(due{at: now + max(s.gap(p, st, now, share), pause), play: p, step: i})
+		case p.lacks(st.joins):
+			p.held = append(p.held, due{at: now + pause, play: p, step: i})
+		default:
+			gap := max(gapOf(st), pause)
+			s.admit(due{at: now + gap, play: p, step: i, fixed: st.spawned && gap > 0 && s.stage == playing}, now)
 		}
 	}
+	held := p.held
+	p.held = nil
+	for _, d := range held {
+		if p.isHeld(d.step) {
+			p.held = append(p.held, d)
+			continue
+		}
+		d.at, d.fixed = max(d.at, now+pause), false
+		s.admit(d, now)
+	}
 }
+
+func (s *Schedule) admit(d due, now float64) {
+	if s.stage == rush {
+		s.hurry(d, now)
+	} else {
+		s.queue.push(d)
+	}
+}
+
+// lacks reports whether one of some steps is not done.
+func (p *play) lacks(steps []int) bool {
+	return slices.ContainsFunc(steps, func(i int) bool { return !p.done[i] })
+}
+
+func (p *play) isHeld(i int) bool { return p.lacks(p.steps[i].holds) || p.lacks(p.steps[i].joins) }
 
 func (s *Schedule) gap(p *play, st *step, now, share float64) float64 {
 	if !s.arrivals {
@@ -97,58 +130,29 @@ func (s *Schedule) skip(p *play, i int, now float64, ready []int) []int {
 	if s.measuring(now) {
 		s.skipped++
 	}
-	if st := &p.steps[i]; st.stream == 0 && p.ended[0] {
+	if p.steps[i].talk == 0 && p.ended[0] {
 		// A request that never happened spawns nobody.
-		for stream := 1; stream < len(p.ended); stream++ {
-			p.ended[stream] = p.ended[stream] || p.trace.Streams[stream].After == st.turn+1
+		for other, talk := range p.talks {
+			p.ended[other] = p.ended[other] || talk.spawner == i
 		}
 	}
-	return p.finish(i, ready)
+	return p.finish(i, p.unblock(p.steps[i].alongside, ready))
 }
 
 // finish marks a step done and appends those that were waiting only for it.
 func (p *play) finish(i int, ready []int) []int {
 	p.left--
-	for _, next := range p.steps[i].next {
-		if p.waits[next]--; p.waits[next] == 0 {
-			ready = append(ready, next)
+	p.done[i] = true
+	return p.unblock(p.steps[i].next, ready)
+}
+
+// unblock has some steps wait for one less, and appends those that are then ready.
+func (p *play) unblock(waiters, ready []int) []int {
+	for _, i := range waiters {
+		p.waits[i]--
+		if p.waits[i] == 0 && !p.done[i] {
+			ready = append(ready, i)
 		}
 	}
 	return ready
-}
-
-// prompt names the tokens of a step, and counts those that an earlier request had.
-func (s *Schedule) prompt(p *play, i int) (spans []prefix.Span, ideal, shared int) {
-	r := p.steps[i].request
-	salts := trace.Salts{Own: prefix.Mix(p.salt, forBlocks), Shared: s.salt}
-	spans, shared = p.trace.Spans(r, salts)
-	if s.settings.SharedPrefix > 0 {
-		spans, shared = s.shareOpening(p, p.steps[i].stream, salts, spans, shared)
-	}
-	ideal = p.history.Add(spans, shared)
-	// There is always some padding, for the request that is too short to send as it is.
-	padding := prefix.Span{Space: prefix.Mix(prefix.Mix(p.salt, forPadding), uint64(i)), Len: r.In - prefix.Len(spans)}
-	return append(spans, padding), ideal, shared
-}
-
-// shareOpening replaces the part of a prompt that is its agent's tools and system prompt with text that all
-// plays have. Subagents have a text of their own, unless they open as the main agent does.
-func (s *Schedule) shareOpening(p *play, stream int, salts trace.Salts, spans []prefix.Span, shared int) ([]prefix.Span, int) {
-	for kind, st := range []*trace.Stream{&p.trace.Streams[0], &p.trace.Streams[stream]} {
-		n := int(s.settings.SharedPrefix * float64(st.Opening))
-		for i := range st.Requests {
-			// The first request that is long enough shows the opening; side calls may come before it.
-			if st.Requests[i].In < n {
-				continue
-			}
-			opening, _ := p.trace.Spans(&st.Requests[i], salts)
-			if n = min(n, prefix.Common(spans, opening)); n > 0 {
-				space := prefix.Mix(prefix.Mix(s.salt, forOpening+uint64(kind)), uint64(p.trace.BlockSize))
-				common := prefix.Span{Space: space, Len: n}
-				return prefix.Slice([]prefix.Span{common}, spans, n, math.MaxInt32), max(shared, n)
-			}
-			break
-		}
-	}
-	return spans, shared
 }

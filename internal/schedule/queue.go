@@ -1,6 +1,9 @@
 package schedule
 
-import "container/heap"
+import (
+	"container/heap"
+	"math"
+)
 
 // due is a step that is waiting only for its time.
 type due struct {
@@ -8,8 +11,21 @@ type due struct {
 	order   int // breaks ties, first come first
 	play    *play
 	step    int
-	priming bool
+	purpose purpose
+	// fixed says that its time stays as it is when the system is idle.
+	fixed bool
 }
+
+// purpose says why a step is sent. Only a normal one gets its whole reply.
+type purpose uint8
+
+const (
+	normal purpose = iota
+	// A primer is a step from before the play's start, which fills the cache.
+	primer
+	// A rushed step is one of a user's warm-up requests.
+	rushed
+)
 
 type queue struct {
 	items  []due
@@ -27,6 +43,28 @@ func (q *queue) pop() due {
 	d := q.items[0]
 	heap.Pop(q)
 	return d
+}
+
+// advance brings all steps that are not fixed forward alike, so that the first of them is due by some time.
+func (q *queue) advance(by float64) {
+	if q.Len() == 0 || !q.items[0].fixed && q.items[0].at <= by {
+		return
+	}
+	first := math.Inf(1)
+	for _, d := range q.items {
+		if !d.fixed {
+			first = min(first, d.at)
+		}
+	}
+	if first <= by {
+		return
+	}
+	for i, d := range q.items {
+		if !d.fixed {
+			q.items[i].at = d.at - first + by
+		}
+	}
+	heap.Init(q)
 }
 
 func (q *queue) Len() int      { return len(q.items) }

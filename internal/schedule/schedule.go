@@ -8,7 +8,6 @@ import (
 
 	"reprise/internal/prefix"
 	"reprise/internal/record"
-	"reprise/internal/trace"
 )
 
 const (
@@ -18,47 +17,11 @@ const (
 	failurePause = 0.1
 )
 
-// Send is a request to make.
-type Send struct {
-	User, Play   int
-	Trace        *trace.Trace
-	Request      *trace.Request
-	Stream, Turn int
-	Phase        record.Phase
-	Priming      bool
-	Due          float64
-	// Idle is the time since a request of the stream last ended, or NaN.
-	Idle float64
-	// Prompt has Request.In tokens. Its last span is padding, which may be empty.
-	Prompt []prefix.Span
-	Ideal  int
-	Reply  int
-	// Salt is the play's, and RunSalt the run's. The first Shared tokens are text that other plays have too.
-	Salt, RunSalt uint64
-	Shared        int
-	// Repeats says that the trace may be played again in this run.
-	Repeats bool
-
-	play *play
-	step int
-}
-
-// Record starts the record of the request.
-func (s *Send) Record() record.Request {
-	r := record.Request{
-		User: s.User, Play: s.Play, Trace: s.Trace.ID, Stream: s.Stream, Turn: s.Turn, Phase: s.Phase, Priming: s.Priming,
-		Due: record.Round(s.Due), IdealCached: s.Ideal, PlannedInput: s.Request.In, PlannedOutput: s.Reply,
-	}
-	if trace.Known(s.Idle) {
-		r.Idle = new(record.Round(s.Idle))
-	}
-	return r
-}
-
 type user struct {
-	id    int
-	plays int
-	rng   *rand.Rand
+	id     int
+	plays  int
+	rushed int // its warm-up requests so far
+	rng    *rand.Rand
 }
 
 // Schedule is the state of one run.
@@ -70,10 +33,13 @@ type Schedule struct {
 	shared   prefix.Tree[struct{}]
 
 	unplayed    []int // scripts that are still to start, where each plays once
+	drawn       int   // plays so far, where traces go in order
 	priming     int
 	inFlight    int
 	skipped     int
+	idleSince   float64 // when the last request ended
 	open, close float64
+	warmup
 }
 
 // New starts a run at time 0.
@@ -96,9 +62,13 @@ func New(w *Workload, salt uint64) *Schedule {
 			s.nextPlay(&user{id: i, rng: rand.New(rand.NewPCG(prefix.Mix(set.Seed, uint64(i)), 0))}, float64(i)*stagger)
 		}
 	}
-	if set.Duration > 0 && s.priming == 0 {
-		s.openWindow(0)
+	if s.stage == primers {
+		s.spreadPrimers()
 	}
+	if set.Duration > 0 && s.priming == 0 {
+		s.endStage(0)
+	}
+	s.skipIdle(0)
 	return s
 }
 
@@ -143,15 +113,24 @@ func (s *Schedule) nextPlay(u *user, now float64) {
 
 func (s *Schedule) drawPlay(u *user, now float64) {
 	sc := s.playable[u.rng.IntN(len(s.playable))]
+	if s.settings.InOrder {
+		sc = s.playable[s.drawn%len(s.playable)]
+		s.drawn++
+	}
 	salt := prefix.Mix(prefix.Mix(prefix.Mix(s.salt, forPlay), uint64(u.id)), uint64(u.plays))
 	p := s.newPlay(sc, u.plays*s.settings.Users+u.id, u, salt)
-	if u.plays++; u.plays == 1 {
-		lo, hi := s.settings.StartRange[0], s.settings.StartRange[1]
+	u.plays++
+	lo, hi := s.settings.StartRange[0], s.settings.StartRange[1]
+	if u.plays == 1 && s.settings.StartByTime {
+		s.startAt(p, lo+(hi-lo)*startShare(s.settings.Seed, sc.trace.ID, u.id))
+		return
+	}
+	if u.plays == 1 {
 		k := min(int((lo+(hi-lo)*u.rng.Float64())*float64(len(sc.starts))), len(sc.starts)-1)
 		if phase := u.rng.Float64(); k > 0 {
 			p.from, p.phase = sc.starts[k], phase
 			s.priming++
-			s.queue.push(due{at: now, play: p, step: sc.starts[k-1], priming: true})
+			s.queue.push(due{at: now, play: p, step: sc.starts[k-1], purpose: primer})
 			return
 		}
 	}
@@ -164,7 +143,7 @@ func (s *Schedule) Window() (open, close float64) { return s.open, s.close }
 // Skipped counts the requests passed over in the window: too long, or after an overflow in their stream.
 func (s *Schedule) Skipped() int { return s.skipped }
 
-// Priming counts the priming requests that have not ended.
+// Priming counts the priming requests that have not ended. Once it is 0, the window is known.
 func (s *Schedule) Priming() int { return s.priming }
 
 // NextDue is when Pop next has something, or +Inf.
@@ -186,53 +165,63 @@ func (s *Schedule) Pop(now float64) *Send {
 		d := s.queue.pop()
 		s.arrive()
 		p, st := d.play, &d.play.steps[d.step]
-		if p.ended[st.stream] { // it overflowed while this one was waiting
+		switch {
+		case d.purpose == normal && p.ended[st.talk]: // it overflowed while this one was waiting
 			s.advance(p, s.skip(p, d.step, now, nil), now, 0)
-			continue
+		case d.purpose == normal && p.isHeld(d.step):
+			p.held = append(p.held, d)
+		default:
+			s.inFlight++
+			send := s.newSend(d, now)
+			if d.purpose != primer && len(st.alongside) > 0 {
+				s.advance(p, p.unblock(st.alongside, nil), now, 0)
+			}
+			return send
 		}
-		send := &Send{
-			User: p.user.id, Play: p.id, Trace: p.trace, Request: st.request, Stream: st.stream, Turn: st.turn,
-			Phase: record.Warmup, Priming: d.priming, Due: d.at, Idle: now - p.lastEnd[st.stream],
-			Reply: st.request.Reply(), Salt: p.salt, play: p, step: d.step,
-		}
-		if d.priming {
-			send.Reply = 1
-		} else if now >= s.open {
-			send.Phase = record.Measure
-		}
-		send.RunSalt, send.Repeats = s.salt, s.settings.Duration > 0 && !s.OpenLoop
-		send.Prompt, send.Ideal, send.Shared = s.prompt(p, d.step)
-		s.inFlight++
-		return send
+		s.skipIdle(now)
 	}
 	return nil
 }
 
 // End reports how a request ended, with no kind if it went well. Every outcome releases what waits on it.
 func (s *Schedule) End(send *Send, now float64, kind record.Kind) {
-	p := send.play
+	p, talk := send.play, send.play.steps[send.step].talk
 	s.inFlight--
-	p.lastEnd[send.Stream] = now
+	s.idleSince, p.lastEnd[talk] = now, now
 	pause := 0.0
 	if kind == record.KindOverflow {
-		p.ended[send.Stream] = true
+		p.ended[talk] = true
 	}
 	if kind != "" {
 		pause = failurePause
 	}
-	if !send.Priming {
+	if send.purpose != primer {
 		s.advance(p, p.finish(send.step, nil), now, pause)
-		return
 	}
-	if s.priming--; s.priming == 0 {
-		s.openWindow(now)
+	beginsAlone := send.purpose == primer && s.stage == playing
+	if send.Priming {
+		s.priming--
+		if s.priming == 0 {
+			s.endStage(now)
+		}
 	}
-	s.begin(p, now)
-	s.advance(p, nil, now, pause)
+	if beginsAlone {
+		s.begin(p, now)
+		s.advance(p, nil, now, pause)
+	}
+	s.skipIdle(now)
 }
 
 func (s *Schedule) advance(p *play, ready []int, now, pause float64) {
-	if s.release(p, ready, now, 1, pause); p.left == 0 && !s.OpenLoop && now < s.close {
+	s.release(p, ready, now, func(st *step) float64 { return s.gap(p, st, now, 1) }, pause)
+	if p.left == 0 && !s.OpenLoop && now < s.close {
 		s.nextPlay(p.user, now+pause)
+	}
+}
+
+// skipIdle brings all gaps forward alike, if nothing would else be in flight for longer than the system's idle cap.
+func (s *Schedule) skipIdle(now float64) {
+	if s.settings.SystemIdleCap > 0 && s.inFlight == 0 {
+		s.queue.advance(max(now, s.idleSince+s.settings.SystemIdleCap))
 	}
 }

@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	"reprise/internal/prompt"
 	"reprise/internal/record"
 	"reprise/internal/trace"
 )
@@ -11,6 +12,10 @@ import (
 type script struct {
 	trace *trace.Trace
 	steps []step
+	talks []talk
+	clock clock
+	// cuts has the messages of each step, in the layout that has them cut by conversation.
+	cuts []prompt.Cut
 	// starts are the main-stream steps that fit the context.
 	starts []int
 	fits   int
@@ -19,130 +24,82 @@ type script struct {
 	interleaved bool
 }
 
+// talk is a conversation: a stream as it is listed, or a chain of one.
+type talk struct {
+	// opening is the size of its tools and system prompt.
+	opening int
+	// spawner is the step that starts it, or -1.
+	spawner int
+}
+
 type step struct {
 	request      *trace.Request
 	stream, turn int
+	talk         int
+	start        float64 // on the script's clock
 	gap          float64
 	waits        int   // how many steps it waits for
 	next         []int // the steps that wait for it
 	tooLong      bool
-}
 
-// child is a subagent whose end the main stream may still have to wait for.
-type child struct {
-	end   float64
-	sinks []int
-	// waiters are the main turns that wait for it themselves.
-	waiters []int
+	// Only chains have these. Those alongside wait for this step to be sent, and not for its end.
+	alongside []int
+	// After its gap, it is held until these are done. If a join is not done as the gap begins, there is no gap.
+	holds, joins []int
+	// spawned marks the first of a chain, whose gap AIPerf keeps whole even if the system is idle.
+	spawned bool
 }
 
 func newScript(t *trace.Trace, s *record.Settings, limit int) *script {
-	sc := &script{trace: t}
-	first := true
-	for r := range t.All() {
-		if first || r.Start < sc.origin {
-			sc.origin, first = r.Start, false
+	compile := newListedScript
+	if s.Chains {
+		compile = newChainedScript
+	}
+	sc := compile(t, s, limit)
+	if s.DropTraces && sc.fits < len(sc.steps) {
+		sc.fits = 0
+		for i := range sc.steps {
+			sc.steps[i].tooLong = true
 		}
 	}
-	main := newLane(t.Streams[0].Requests)
-	var children []*child
-	for turn, next := 0, 1; turn <= len(main.requests); turn++ {
-		for ; next < len(t.Streams) && t.Streams[next].After == turn; next++ {
-			children = append(children, sc.addChild(next, main, s, limit))
-		}
-		if turn == len(main.requests) {
-			break
-		}
-		r := &main.requests[turn]
-		ended := main.endedBy(r.Start)
-		parent := main.parentOf(r.Start, ended)
-		w := main.waitFor(parent, ended, sc.origin)
-		children = slices.DeleteFunc(children, func(c *child) bool { return c.join(&w, main, parent) })
-		if r.Fits(limit) {
-			sc.starts = append(sc.starts, len(sc.steps))
-		}
-		main.steps = append(main.steps, len(sc.steps))
-		main.parents = append(main.parents, parent)
-		sc.add(step{request: r, turn: turn, tooLong: !r.Fits(limit)}, w, s)
+	if s.Layout == record.LayoutAIPerf && !t.RealText() {
+		sc.cutMessages()
 	}
 	return sc
 }
 
-// join has the main stream's next turn wait for the child, if that had ended by its start. The first to do so may
-// be a side call, so others do too until one has ended. It reports whether that has happened.
-func (c *child) join(w *wait, main *lane, parent int) (done bool) {
-	turn := len(main.steps)
-	start := main.requests[turn].Start
-	if start < c.end {
-		return false
+func (sc *script) cutMessages() {
+	steps, requests := make([][]int, len(sc.talks)), make([][]*trace.Request, len(sc.talks))
+	for i, st := range sc.steps {
+		steps[st.talk] = append(steps[st.talk], i)
+		requests[st.talk] = append(requests[st.talk], st.request)
 	}
-	isFirst := len(c.waiters) == 0
-	hasEnded := func(waiter int) bool { return main.requests[waiter].End() <= start }
-	if len(c.sinks) == 0 || slices.ContainsFunc(c.waiters, hasEnded) {
-		return true
+	sc.cuts = make([]prompt.Cut, len(sc.steps))
+	for i, talk := range sc.talks {
+		for turn, cut := range prompt.Dialogue(requests[i], talk.opening, sc.trace.BlockSize) {
+			sc.cuts[steps[i][turn]] = cut
+		}
 	}
-	if slices.ContainsFunc(c.waiters, func(waiter int) bool { return main.descends(parent, waiter) }) {
-		return false
-	}
-	c.waiters = append(c.waiters, turn)
-	w.steps = append(w.steps, c.sinks...)
-	w.last = later(w.last, c.end)
-	w.beyondPlain = w.beyondPlain || !isFirst
-	if isFirst {
-		w.plainLast = later(w.plainLast, c.end)
-	}
-	return false
 }
 
-func (sc *script) addChild(stream int, main *lane, s *record.Settings, limit int) *child {
-	own := newLane(sc.trace.Streams[stream].Requests)
-	for turn := range own.requests {
-		r := &own.requests[turn]
-		ended := own.endedBy(r.Start)
-		parent := own.parentOf(r.Start, ended)
-		w := own.waitFor(parent, ended, sc.origin)
-		if parent < 0 { // it follows the main request that is listed before the subagent
-			w = main.waitFor(len(main.steps)-1, main.endedBy(r.Start), sc.origin)
-		}
-		own.steps = append(own.steps, len(sc.steps))
-		own.parents = append(own.parents, parent)
-		sc.add(step{request: r, stream: stream, turn: turn, tooLong: !r.Fits(limit)}, w, s)
-	}
-	sinks := slices.DeleteFunc(own.steps, func(i int) bool { return len(sc.steps[i].next) > 0 })
-	return &child{end: sc.trace.Streams[stream].End, sinks: sinks}
-}
-
-func (sc *script) add(st step, w wait, s *record.Settings) {
-	gapAfter := func(from *trace.Request) float64 {
-		return min(max(gap(st.request, from, s.Timing), 0), s.MaxDelay) * s.TimeScale
-	}
-	if s.Timing == record.TimingArrivals {
-		st.gap = (st.request.Start - sc.origin) * s.TimeScale
-		if !sc.trace.Linked {
-			w.steps = nil
-		}
-	} else if len(w.steps) > 0 || st.request.Start > sc.origin {
-		st.gap = gapAfter(w.last)
-		sc.interleaved = sc.interleaved || w.beyondPlain || st.gap != gapAfter(w.plainLast)
-	}
-	for _, i := range w.steps {
+// append adds a step that waits for some earlier ones.
+func (sc *script) append(st step, waitsFor []int) {
+	for _, i := range waitsFor {
 		sc.steps[i].next = append(sc.steps[i].next, len(sc.steps))
 	}
-	st.waits = len(w.steps)
+	st.waits = len(waitsFor)
 	sc.steps = append(sc.steps, st)
 	if !st.tooLong {
 		sc.fits++
 	}
 }
 
-func gap(r, from *trace.Request, timing string) float64 {
-	switch {
-	case timing == record.TimingNone:
+// scaled is the gap to keep for a recorded one.
+func scaled(recorded float64, s *record.Settings) float64 {
+	if s.Timing == record.TimingNone {
 		return 0
-	case timing == record.TimingThink && trace.Known(r.ThinkTime):
-		return r.ThinkTime
 	}
-	return r.GapAfter(from)
+	return min(max(recorded, 0), s.MaxDelay) * s.TimeScale
 }
 
 // width is the most requests that a play has in flight, if each takes equally long.
@@ -152,6 +109,9 @@ func (sc *script) width() int {
 		count[depth[i]]++
 		for _, next := range st.next {
 			depth[next] = max(depth[next], depth[i]+1)
+		}
+		for _, next := range st.alongside {
+			depth[next] = depth[i]
 		}
 	}
 	return slices.Max(count)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"reprise/internal/record"
 	"reprise/internal/trace"
@@ -25,11 +26,13 @@ func NewWorkload(c *trace.Corpus, settings record.Settings, limit int) (*Workloa
 	w.Traces, w.ContextLimit = len(c.Traces), limit
 	w.OpenLoop = settings.Timing == record.TimingArrivals
 	shortest := math.MaxInt
+	var kept trace.Corpus
 	for _, t := range c.Traces {
 		sc := newScript(t, &settings, limit)
 		w.scripts = append(w.scripts, sc)
 		if sc.fits > 0 {
 			w.playable = append(w.playable, sc)
+			kept.Traces = append(kept.Traces, t)
 		}
 		w.Interleaved = w.Interleaved || sc.interleaved
 		w.Requests += len(sc.steps)
@@ -43,13 +46,29 @@ func NewWorkload(c *trace.Corpus, settings record.Settings, limit int) (*Workloa
 	if w.Requests == 0 {
 		return nil, errors.New("the traces hold no request")
 	}
+	if len(w.playable) == 0 && settings.DropTraces && limit > 0 {
+		const message = "every trace has a request over the context limit of %d tokens; " +
+			"raise the limit (--max-context, or the server's), or use --shrink or --too-long skip-request"
+		return nil, fmt.Errorf(message, limit)
+	}
 	if len(w.playable) == 0 {
 		return nil, fmt.Errorf("no request fits the context limit of %d tokens, as the shortest needs %d; raise the limit (--max-context, or the server's) or use --shrink", limit, shortest)
 	}
 	w.Corpus = c.Digest()
-	w.Fingerprint = settings.Fingerprint(record.Played(w.Corpus, w.Interleaved), w.OverLimit)
-	w.IdealHitRate = c.Sum(limit).IdealHitRate
+	w.Fingerprint = settings.Fingerprint(record.Played(w.Corpus, w.Interleaved)+namesOf(c, settings.Rules), w.OverLimit)
+	w.IdealHitRate = kept.Sum(limit).IdealHitRate
 	return w, nil
+}
+
+// namesOf lists what some rules take from a corpus beyond its digest: ids place the starts, and models split chains.
+func namesOf(c *trace.Corpus, rules record.Rules) string {
+	var text []byte
+	for _, t := range c.Traces {
+		if rules.StartByTime {
+			text = strconv.AppendQuote(text, t.ID)
+		}
+	}
+	return string(text)
 }
 
 // IsInterleaved is what the workload of a corpus would say of that, whatever its context limit.

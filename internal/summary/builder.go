@@ -29,6 +29,7 @@ type Builder struct {
 	workers        workers
 	served         served
 	touches        []touch
+	finished       finished
 	// perPlay counts the window's requests, where touches are kept.
 	perPlay map[int]float64
 	// isSplit says that prefill and decode are on different workers.
@@ -194,6 +195,9 @@ func (b *Builder) addOutcome(r *record.Request, sums *[columns]float64) {
 		count.OK++
 		sums[completed]++
 		b.addReuse(r)
+		if b.run.Settings.Scenario != "" {
+			b.finished.add(r)
+		}
 		if !b.tooSlow(r) {
 			sums[good]++
 		}
@@ -285,7 +289,9 @@ func (b *Builder) Summary() *Summary {
 	b.describeServer(s)
 	b.describeWorkers(s)
 	s.Audit = b.audit(s)
+	s.Scenario = b.describeScenario(s)
 	s.Verdict = b.judge(s)
+	judgeScenario(&s.Verdict, s.Scenario)
 	return s
 }
 
@@ -314,9 +320,10 @@ func (b *Builder) rates(total *[columns]float64, seconds float64) Rates {
 func (b *Builder) describeWorkload(s *Summary) {
 	w, set := &b.run.Workload, &b.run.Settings
 	s.Workload = Workload{Fingerprint: w.Fingerprint, Timing: set.Timing, TimeScale: set.TimeScale, Shrink: set.Shrink, SkippedShare: ratio(w.OverLimit, w.Requests)}
-	if set.Timing != record.TimingArrivals && set.Timing != "" {
+	if set.Timing != record.TimingArrivals && set.Timing != "" && set.MaxDelay < record.NoDelayCap {
 		s.Workload.MaxDelay = &set.MaxDelay
 	}
+	s.Workload.SessionIdleCap, s.Workload.SystemIdleCap = set.SessionIdleCap, set.SystemIdleCap
 	if w.OpenLoop || set.Users == 0 {
 		return
 	}

@@ -50,6 +50,8 @@ type Summary struct {
 	Energy  *Energy  `json:"energy"`
 	// Prediction is left out for any other run.
 	Prediction *Prediction `json:"prediction,omitzero"`
+	// Scenario is left out for a run without one.
+	Scenario *Scenario `json:"scenario,omitzero"`
 }
 
 // Workload says what a user stands for.
@@ -59,6 +61,9 @@ type Workload struct {
 	MaxDelay    *float64 `json:"max_delay_s"`
 	TimeScale   float64  `json:"time_scale"`
 	Shrink      int      `json:"shrink"`
+	// The idle caps are left out where there are none.
+	SessionIdleCap float64 `json:"session_idle_cap_s,omitzero"`
+	SystemIdleCap  float64 `json:"system_idle_cap_s,omitzero"`
 	// SkippedShare is that of the corpus's requests which exceed the context limit.
 	SkippedShare *float64 `json:"skipped_share"`
 	// ActiveShare is that of the window in which a user has a request in flight.

@@ -87,6 +87,21 @@ function frontiers() {
   return [section("Pareto frontiers", "A line joins the runs that no other beats in both speed and throughput; numbers are users. Thin lines are 95% intervals. Click a point for its run."), switches, configLegend(), rows[state.frontier]()];
 }
 
+function agentX() {
+  if (!data.scenario.length) return null;
+  const [, , rateLabel, speedLabel] = data.scenario[0];
+  const paths = data.cohorts.flatMap((cohort) => cohort.modes).map((mode) => {
+    const first = data.configs[mode.configs[0]];
+    return { ids: mode.lines.scenario, dashes: dashes(first), ink: colour(first.colour) };
+  });
+  const all = data.runs.map((_, id) => id);
+  const chart = scatter("Total throughput against end-to-end interactivity", all, paths,
+    { key: "scenario speed", label: speedLabel }, { key: "scenario rate", label: rateLabel },
+    { labelled: paths.flatMap((path) => path.ids) });
+  const note = "These are InferenceX's definitions: finished requests only, and a total that is mostly cached input.";
+  return [section("The AgentX frontier", note), configLegend(), chart, plainTable(data.scenario)];
+}
+
 function againstUsers() {
   const switches = el("div", { class: "switches" }, toggle("hits", { hit: "All hits", gpu: "GPU hits", offload: "Offload hits", ideal: "Ideal" }));
   const all = data.runs.map((_, id) => id);
@@ -143,7 +158,7 @@ function answer() {
 }
 
 function sweepView() {
-  return [data.notes.map(banner), el("h1", null, "How many agents can it carry?"), answer(), data.runs.some((run) => run.figures) && [frontiers(), againstUsers(), consistency()], cellTable()];
+  return [data.notes.map(banner), el("h1", null, "How many agents can it carry?"), answer(), data.runs.some((run) => run.figures) && [frontiers(), agentX(), againstUsers(), consistency()], cellTable()];
 }
 
 start(() => {

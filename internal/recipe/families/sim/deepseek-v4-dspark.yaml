@@ -1,1 +1,0 @@
-extends: deepseek-v4

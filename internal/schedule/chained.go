@@ -1,0 +1,210 @@
+package schedule
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"reprise/internal/prompt"
+	"reprise/internal/record"
+	"reprise/internal/trace"
+)
+
+// chained compiles a trace as AIPerf 0.13.0 does. Every chain is a conversation of its own. The main chain spawns
+// the others and joins them, and the chains of one stream keep their recorded order.
+type chained struct {
+	*script
+	settings *record.Settings
+	// main has the calls of the main chain, which are also the first steps.
+	main []*call
+}
+
+// branch is chains that one turn of the main chain spawns, and another joins.
+type branch struct {
+	spawn, join int // join is -1 if none does
+	isSubagent  bool
+}
+
+// offshoot is the chains of a subagent, or one chain of the main stream.
+type offshoot struct {
+	branch
+	start  float64
+	chains []*chain
+}
+
+func newChainedScript(t *trace.Trace, s *record.Settings, limit int) *script {
+	c := chained{script: &script{trace: t}, settings: s}
+	if len(t.Streams[0].Requests) == 0 {
+		return c.script
+	}
+	streams := [][]*chain{splitChains(callsOf(t, 0))}
+	c.main = streams[0][0].calls
+	for stream := 1; stream < len(t.Streams); stream++ {
+		// A subagent that no main turn comes before is never spawned.
+		if len(t.Streams[stream].Requests) > 0 && c.lastTurn(listedBefore(t.Streams[stream].After)) >= 0 {
+			streams = append(streams, splitChains(callsOf(t, stream)))
+		}
+	}
+	var starts []float64
+	for _, ch := range slices.Concat(streams...) {
+		for _, call := range ch.calls {
+			starts = append(starts, call.start)
+		}
+	}
+	c.origin = slices.Min(starts)
+	c.clock = newClock(starts, s.SessionIdleCap)
+
+	firsts := map[*chain]int{}
+	for _, chains := range streams {
+		for _, ch := range chains {
+			firsts[ch] = len(c.steps)
+			c.addChain(ch, chains[0], limit)
+		}
+		c.keepOrder(chains, firsts)
+	}
+	c.link(c.offshoots(streams), firsts)
+	return c.script
+}
+
+func callsOf(t *trace.Trace, stream int) []*call {
+	var calls []*call
+	for turn := range t.Streams[stream].Requests {
+		r := &t.Streams[stream].Requests[turn]
+		calls = append(calls, &call{Request: r, stream: stream, turn: turn, start: r.Start})
+	}
+	return calls
+}
+
+func (c *chained) addChain(ch, first *chain, limit int) {
+	opening := c.trace.Streams[ch.calls[0].stream].Opening
+	if ch != first && !opensAlike(ch, first, opening, c.trace.BlockSize) {
+		opening = 0
+	}
+	c.talks = append(c.talks, talk{opening: opening, spawner: -1})
+	for i, call := range ch.calls {
+		st := step{request: call.Request, stream: call.stream, turn: call.turn, talk: len(c.talks) - 1}
+		st.start, st.tooLong = c.clock.read(call.start), !call.Fits(limit)
+		if i == 0 {
+			c.append(st, nil)
+			continue
+		}
+		before := len(c.steps) - 1
+		idle := st.start - c.steps[before].start - ch.calls[i-1].took()
+		if c.settings.Timing == record.TimingThink && trace.Known(call.ThinkTime) {
+			idle = call.ThinkTime
+		}
+		st.gap = scaled(idle, c.settings)
+		c.append(st, []int{before})
+	}
+}
+
+// opensAlike reports whether a chain has the tools and system prompt of its stream's first.
+func opensAlike(ch, first *chain, opening, blockSize int) bool {
+	return slices.ContainsFunc(first.calls, func(c *call) bool {
+		return prompt.CommonBlocks(c.Request, ch.calls[0].Request)*blockSize >= opening
+	})
+}
+
+// keepOrder holds each step back for the last one of every other chain that had ended by its recorded start.
+func (c *chained) keepOrder(chains []*chain, firsts map[*chain]int) {
+	end := func(i int) float64 { return c.steps[i].start + (&call{Request: c.steps[i].request}).took() }
+	for _, ch := range chains {
+		for i := range ch.calls {
+			st := &c.steps[firsts[ch]+i]
+			var ended []int
+			latest := math.Inf(-1)
+			for _, other := range chains {
+				if other == ch {
+					continue
+				}
+				first := firsts[other]
+				hasNotBegun := func(j int) bool { return c.steps[first+j].start >= st.start-sameTime }
+				j := first + sort.Search(len(other.calls), hasNotBegun) - 1
+				for j >= first && end(j) > st.start+sameTime {
+					j--
+				}
+				if j >= first {
+					ended, latest = append(ended, j), max(latest, c.steps[j].start)
+				}
+			}
+			// Those that ended before the latest began are waited for by that one.
+			isCovered := func(j int) bool { return c.steps[j].start < latest-sameTime && end(j) <= latest }
+			st.holds = slices.Clone(slices.DeleteFunc(ended, isCovered))
+		}
+	}
+}
+
+func listedBefore(turn int) func(*call) bool { return func(c *call) bool { return c.turn < turn } }
+
+// lastTurn is the last turn of the main chain for which something is true, or -1.
+func (c *chained) lastTurn(is func(*call) bool) int {
+	for turn, call := range slices.Backward(c.main) {
+		if is(call) {
+			return turn
+		}
+	}
+	return -1
+}
+
+// joinOf is the first turn of the main chain after a spawn that began once something had ended, or -1.
+func (c *chained) joinOf(spawn int, end float64) int {
+	for turn := spawn + 1; turn < len(c.main); turn++ {
+		if c.steps[turn].start+sameTime >= c.clock.read(end) {
+			return turn
+		}
+	}
+	return -1
+}
+
+func lastEnd(chains ...*chain) float64 {
+	end := math.Inf(-1)
+	for _, ch := range chains {
+		for _, call := range ch.calls {
+			end = max(end, call.end())
+		}
+	}
+	return end
+}
+
+func (c *chained) offshoots(streams [][]*chain) []offshoot {
+	var all []offshoot
+	for _, chains := range streams[1:] {
+		stream := &c.trace.Streams[chains[0].calls[0].stream]
+		start, end := chains[0].calls[0].start, stream.End
+		spawn := c.lastTurn(listedBefore(stream.After))
+		all = append(all, offshoot{branch{spawn, c.joinOf(spawn, end), true}, c.clock.read(start), chains})
+	}
+	for _, ch := range streams[0][1:] {
+		first := ch.calls[0]
+		spawn := max(0, c.lastTurn(func(turn *call) bool { return turn.rank < first.rank }))
+		all = append(all, offshoot{branch{spawn, c.joinOf(spawn, lastEnd(ch)), false}, c.clock.read(first.start), []*chain{ch}})
+	}
+	return all
+}
+
+// link has the main chain spawn and join the others. A branch begins as its spawning turn ends, without the recorded
+// gap. One that began while that turn was in flight counts from the turn's start.
+func (c *chained) link(offshoots []offshoot, firsts map[*chain]int) {
+	starts := map[branch]float64{}
+	for _, o := range offshoots {
+		if start, known := starts[o.branch]; !known || o.start < start {
+			starts[o.branch] = o.start
+		}
+	}
+	for _, o := range offshoots {
+		parent, from := &c.steps[o.spawn], starts[o.branch]
+		waiters := &parent.next
+		if took := c.main[o.spawn].took(); took > 0 && from < parent.start+took {
+			waiters, from = &parent.alongside, parent.start
+		}
+		for _, ch := range o.chains {
+			first := &c.steps[firsts[ch]]
+			first.gap, first.waits, first.spawned = scaled(first.start-from, c.settings), 1, true
+			*waiters = append(*waiters, firsts[ch])
+			c.talks[first.talk].spawner = o.spawn
+			if o.join >= 0 {
+				c.steps[o.join].joins = append(c.steps[o.join].joins, firsts[ch]+len(ch.calls)-1)
+			}
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"reprise/internal/prefix"
+	"reprise/internal/record"
+	"reprise/internal/trace"
+)
+
+// The values are NumPy's: default_rng(int.from_bytes(sha256(b"42:trace_0001:0").digest()[:8], "big")).uniform().
+func TestStartsAreDrawnAsAIPerfDrawsThem(t *testing.T) {
+	got := []float64{startShare(42, "trace_0001", 0), startShare(42, "trace_0002", 1), startShare(7, "a", 4095)}
+	if want := []float64{0.5849353257298531, 0.12803362136804952, 0.16262673510806525}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// blocks is a request that took api and has the ids from 1 to shared, and then so many from own on.
+func blocks(t, api float64, shared, own, more int) trace.Request {
+	r := trace.Request{Start: t, APITime: api, ThinkTime: nan, In: 64 * (shared + more), Out: 64}
+	r.Blocks = slices.DeleteFunc([]trace.Run{{First: 1, Len: uint32(shared)}, {First: uint64(own), Len: uint32(more)}},
+		func(run trace.Run) bool { return run.Len == 0 })
+	return r
+}
+
+func turn(t float64, size int) trace.Request { return blocks(t, 1, size, 0, 0) }
+
+func TestWhenRequestsGoUnderTheRules(t *testing.T) {
+	plain := session([]trace.Request{turn(0, 1), turn(100, 2), turn(1100, 3), turn(1120, 4), turn(1150, 5), turn(1200, 6)})
+	child := func(at, end float64) trace.Stream {
+		return trace.Stream{After: 1, End: end, Requests: []trace.Request{blocks(at, 1, 0, 50, 1), blocks(at+6, 1, 0, 50, 2)}}
+	}
+	once := func(at float64, id int) trace.Stream {
+		return trace.Stream{After: 1, End: 99, Requests: []trace.Request{blocks(at, 1, 0, id, 1)}}
+	}
+	parent := []trace.Request{turn(0, 1), turn(40, 2)}
+	midway := func(rules record.Rules) record.Rules { rules.StartByTime = true; return rules }
+	// Each reply takes 10 s. A star marks a one-token request.
+	for _, c := range []struct {
+		name     string
+		rules    record.Rules
+		duration float64
+		tr       *trace.Trace
+		want     string
+	}{
+		{"the session's cap is from start to start", record.Rules{SessionIdleCap: 300}, 0, plain,
+			"0.0@0 0.1@109 0.2@418 0.3@447 0.4@486 0.5@545"},
+		{"an idle system jumps", record.Rules{SystemIdleCap: 25}, 0, plain,
+			"0.0@0 0.1@35 0.2@70 0.3@99 0.4@134 0.5@169"},
+		// The capped trace lasts 500 s, so its middle is 150 s before turn 2.
+		{"a start by capped time", midway(record.Rules{SessionIdleCap: 300}), 200, plain,
+			"0.1@0* 0.2@160 0.3@189"},
+		{"warm-up requests have no gaps, and the next keeps its own", midway(record.Rules{WarmupRequests: 2}), 40, plain,
+			"0.1@0* 0.2@10* 0.3@20* 0.4@59"},
+		{"a subagent starts at once, and its parent has no gap after waiting for it", record.Rules{Chains: true}, 0,
+			session(parent, child(20, 30)), "0.0@0 1.0@10 1.1@25 0.1@35"},
+		{"a parent that does not wait keeps its gap", record.Rules{Chains: true}, 0,
+			session(parent, child(20, 45)), "0.0@0 1.0@10 1.1@25 0.1@49"},
+		{"a live subagent is primed too, in its recorded order", midway(record.Rules{Chains: true}), 14,
+			session(parent, child(17, 30)), "0.0@0* 1.0@17* 1.1@30 0.1@40"},
+		{"a side call that overlapped counts from its parent's start", record.Rules{Chains: true}, 0,
+			session([]trace.Request{turn(0, 1), blocks(0.5, 1, 0, 50, 1), turn(4, 2)}), "0.0@0 0.1@0.5 0.2@10.5"},
+		// The subagents spawn together, 14 s apart. The parent's gap of 39 s is cut to 2 s, but not their distance.
+		{"a spawn does not jump", record.Rules{Chains: true, SystemIdleCap: 2}, 0,
+			session(parent, once(1, 50), once(15, 60)), "0.0@0 1.0@10 0.1@22 2.0@24"},
+		// The main chain's turn at 6 would go at 15, but the side chain's first request had ended by then.
+		{"chains keep their recorded order", record.Rules{Chains: true}, 0,
+			session([]trace.Request{turn(0, 1), blocks(2, 1, 0, 50, 1), turn(6, 2), blocks(9, 1, 0, 50, 2)}),
+			"0.0@0 0.1@10 0.2@20 0.3@30"},
+	} {
+		set := settings(record.TimingRecorded)
+		set.Rules, set.Duration, set.MaxDelay, set.StartRange = c.rules, c.duration, record.NoDelayCap, [2]float64{0.5, 0.5}
+		_, log := drive(t, set, 0, tenSeconds, c.tr)
+		var got []string
+		for _, r := range log {
+			got = append(got, fmt.Sprintf("%d.%d@%g%s", r.Stream, r.Turn, r.start, map[bool]string{true: "*"}[r.Priming]))
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: %v, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestTracesGoInOrderWithoutThoseThatAreTooLong(t *testing.T) {
+	var corpus []*trace.Trace
+	for i, size := range []int{2, 9, 2, 2} {
+		corpus = append(corpus, session([]trace.Request{turn(0, 1), turn(1, size)}))
+		corpus[i].ID = fmt.Sprint(i)
+	}
+	set := settings(record.TimingNone)
+	set.Users, set.Duration, set.StartRange = 2, 55, [2]float64{}
+	set.Rules = record.Rules{InOrder: true, DropTraces: true}
+	s, log := drive(t, set, 500, tenSeconds, corpus...)
+	played := ""
+	for _, r := range log {
+		if r.Turn == 0 {
+			played += r.Trace.ID
+		}
+	}
+	if played != "023023" || s.OverLimit != 2 {
+		t.Errorf("played %s, without %d requests", played, s.OverLimit)
+	}
+}
+
+// A fork begins with one user message, so a server finds only the blocks before its parent's first reply.
+func TestTheIdealFollowsTheMessages(t *testing.T) {
+	set := settings(record.TimingRecorded)
+	set.Layout, set.Chains = record.LayoutAIPerf, true
+	tr := session([]trace.Request{turn(0, 2), turn(2, 5), blocks(4, 1, 4, 50, 1), turn(6, 7)})
+	_, log := drive(t, set, 0, tenSeconds, tr)
+	var got []int
+	for _, r := range log {
+		got = append(got, r.Ideal/64)
+	}
+	if want := []int{0, 2, 2, 5}; !slices.Equal(got, want) {
+		t.Errorf("%v blocks, want %v", got, want)
+	}
+}
+
+var anyRules = rapid.Custom(func(t *rapid.T) record.Rules {
+	caps := rapid.SampledFrom([]float64{0, 3})
+	return record.Rules{
+		SessionIdleCap: caps.Draw(t, "session"), SystemIdleCap: caps.Draw(t, "system"),
+		StartByTime: true, WarmupRequests: rapid.IntRange(0, 4).Draw(t, "warm-up"),
+		InOrder: rapid.Bool().Draw(t, "in order"), DropTraces: rapid.Bool().Draw(t, "drop"), Chains: rapid.Bool().Draw(t, "chains"),
+	}
+})
+
+func TestUnderAnyRulesNothingIsLostOrStuck(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		corpus, set := traces.Draw(t, "traces"), settings(record.TimingRecorded)
+		for _, tr := range corpus {
+			for r := range tr.All() {
+				sizes := rapid.IntRange(0, 3)
+				r.Blocks = blocks(0, 0, sizes.Draw(t, "shared"), 10*sizes.Draw(t, "own")+10, sizes.Draw(t, "more")).Blocks
+				r.In += 100 * sizes.Draw(t, "in")
+			}
+		}
+		set.Rules, set.Layout, set.Users = anyRules.Draw(t, "rules"), record.LayoutAIPerf, rapid.IntRange(1, 3).Draw(t, "users")
+		s, log := drive(t, set, 500, anyServer(t), corpus...)
+		if len(log)+s.Skipped() != s.Requests {
+			t.Fatalf("%d sent and %d skipped of %d", len(log), s.Skipped(), s.Requests)
+		}
+
+		set.Duration = 400
+		s, log = drive(t, set, 500, anyServer(t), corpus...)
+		opens, _ := s.Window()
+		rushes, lastSent, busyUntil := make([]int, set.Users), make([]float64, set.Users), 0.0
+		for _, r := range log {
+			if r.Priming != (r.Phase == record.Warmup) || r.Priming && r.end > opens || prefix.Len(r.Prompt) != r.Request.In {
+				t.Fatalf("%+v, with a window from %g", r, opens)
+			}
+			if set.SystemIdleCap > 0 && !set.Chains && r.start > busyUntil+set.SystemIdleCap+1e-9 {
+				t.Fatalf("nothing was in flight from %g to %g", busyUntil, r.start)
+			}
+			if r.purpose == rushed {
+				rushes[r.User]++
+			}
+			lastSent[r.User], busyUntil = r.start, max(busyUntil, r.end)
+		}
+		for user := range set.Users {
+			// No gap and reply together take 100 s.
+			if rushes[user] != set.WarmupRequests || lastSent[user] < opens+300 {
+				t.Fatalf("user %d sent %d warm-up requests, and its last one at %g", user, rushes[user], lastSent[user])
+			}
+		}
+	})
+}
