@@ -35,6 +35,7 @@ type app struct {
 }
 
 type commands struct {
+	Size       sizeCmd       `cmd:"" help:"Say how many GPUs some agents or developers need, and what they cost."`
 	Demo       demoCmd       `cmd:"" help:"See it all in a minute: a simulated sweep and its report."`
 	Run        runCmd        `cmd:"" help:"Replay traces against a server and measure it."`
 	Sweep      sweepCmd      `cmd:"" help:"Sweep TP x users x offload."`
@@ -58,6 +59,7 @@ const description = `Replays real coding-agent traces against an LLM server, to 
 
 Examples:
 
+	reprise size --agents 300 --model Qwen/Qwen3.5-397B-A17B-FP8
 	reprise demo
 	reprise traces stats traces/
 	reprise run --url http://localhost:8000 --traces traces/ --users 32 --duration 30m --gpus 8

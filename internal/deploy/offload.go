@@ -26,6 +26,14 @@ var (
 	Unknown = Offload{Label: "unknown"}
 )
 
+// Host is the engine's own host tier of some size, and Off for none.
+func Host(gib float64) Offload {
+	if gib == 0 {
+		return Off
+	}
+	return Offload{Label: strconv.FormatFloat(gib, 'f', -1, 64), Backend: "native", DRAM: gib}
+}
+
 // IsOff reports whether this is the baseline, against which the other settings are judged.
 func (o Offload) IsOff() bool { return o == Off }
 

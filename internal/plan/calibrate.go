@@ -19,7 +19,7 @@ type Measurement struct {
 	Deployment spec.Deployment
 }
 
-// Calibration corrects the built-in times and sizes. The zero Calibration changes nothing.
+// Calibration corrects the built-in times and sizes. A nil Calibration changes nothing.
 type Calibration struct {
 	Factors engine.Factors `json:"factors"`
 	// Error is the root mean square of the log errors that are left in the measured runs' figures.
@@ -38,6 +38,9 @@ type Calibration struct {
 
 // Resolve is the deployment's, corrected. A pool or block size that the deployment states stays as it is.
 func (c *Calibration) Resolve(d spec.Deployment) (*spec.Server, error) {
+	if c == nil {
+		return d.Resolve()
+	}
 	if hasPlainPool(&d) {
 		d.KVTokens = cmp.Or(d.KVTokens, c.KVTokens[d.TP])
 	}
@@ -88,7 +91,7 @@ func meanPrompt(s *summary.Summary) int { return int(s.Tokens.Input) / max(1, s.
 func (c *Calibration) adopt(m *Measurement) error {
 	gauge := func(f record.Field) float64 { return *cmp.Or(m.Summary.Server.Mean(f), new(0.0)) }
 	d := &m.Deployment
-	if tokens := int(gauge(record.GPUCapacity)); tokens > 0 {
+	if tokens := int(gauge(record.GPUCapacity)) / max(1, d.DP); tokens > 0 {
 		d.KVTokens, d.PoolBlocks = tokens, 0
 		if hasPlainPool(d) {
 			c.KVTokens[d.TP] = tokens

@@ -3,6 +3,8 @@ package plan
 import (
 	"context"
 	"math"
+	"slices"
+	"sync"
 
 	"reprise/internal/engine"
 	"reprise/internal/summary"
@@ -35,14 +37,20 @@ func factorsOf(logs [4]float64) (f engine.Factors) {
 func (s *factorSearch) best() (engine.Factors, float64) {
 	// Long first steps reach a server that is far from the built-in times, but can lead astray on one that is near.
 	best := descend(s.surprise, 0.25)
-	if far := descend(s.surprise, 2); s.surprise(far) < s.surprise(best) {
-		best = far
+	if s.errorAt(best) > usualNoise {
+		if far := descend(s.surprise, 2); s.surprise(far) < s.surprise(best) {
+			best = far
+		}
 	}
-	sum, misses := 0.0, s.misses(best)
+	return factorsOf(best), s.errorAt(best)
+}
+
+func (s *factorSearch) errorAt(logs [4]float64) float64 {
+	sum, misses := 0.0, s.misses(logs)
 	for _, m := range misses {
 		sum += m.off * m.off / float64(len(misses))
 	}
-	return factorsOf(best), math.Sqrt(sum)
+	return math.Sqrt(sum)
 }
 
 // surprise is minus the logarithm of how probable some factors are, given the runs.
@@ -61,18 +69,22 @@ func (s *factorSearch) surprise(logs [4]float64) float64 {
 // miss is the log error of one figure, and how much that figure varies by itself.
 type miss struct{ off, noise float64 }
 
+// misses predicts the runs side by side.
 func (s *factorSearch) misses(logs [4]float64) []miss {
-	var all []miss
+	byRun := make([][]miss, len(s.cases))
+	var group sync.WaitGroup
 	for i, c := range s.cases {
-		c.Server = new(*c.Server)
-		c.Server.Cost = c.Server.Cost.Times(factorsOf(logs))
-		predicted, err := Predict(s.ctx, c)
-		if err != nil {
-			return []miss{{math.Inf(1), 1}} // it was interrupted, and the search now ends at once
-		}
-		all = append(all, missesOf(predicted.Summary(), s.runs[i].Summary)...)
+		group.Go(func() {
+			c.Server = new(*c.Server)
+			c.Server.Cost = c.Server.Cost.Times(factorsOf(logs))
+			byRun[i] = []miss{{math.Inf(1), 1}} // if it is interrupted, the search ends at once
+			if predicted, err := Predict(s.ctx, c); err == nil {
+				byRun[i] = missesOf(predicted.Summary(), s.runs[i].Summary)
+			}
+		})
 	}
-	return all
+	group.Wait()
+	return slices.Concat(byRun...)
 }
 
 // figure is one of a run's, with the path of the interval that says how much it varies.

@@ -10,7 +10,7 @@ import (
 )
 
 // applyArgs reads the engine's flags that are modelled, and names those of the user's that are not.
-func (p *Planner) applyArgs(d *spec.Deployment, launch *recipe.Launch) error {
+func (m *Modeller) applyArgs(d *spec.Deployment, launch *recipe.Launch) error {
 	numbers := map[string]*int{
 		"--kv-tokens":               &d.KVTokens,
 		"--num-gpu-blocks-override": &d.PoolBlocks,
@@ -47,7 +47,7 @@ func (p *Planner) applyArgs(d *spec.Deployment, launch *recipe.Launch) error {
 		}
 	}
 	if len(unmodelled) > 0 {
-		p.Env.SayOnce("these args are not modelled: %s", strings.Join(unmodelled, " "))
+		m.Env.SayOnce("these args are not modelled: %s", strings.Join(unmodelled, " "))
 	}
 	return nil
 }

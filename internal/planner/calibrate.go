@@ -3,37 +3,56 @@ package planner
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"reprise/internal/config"
+	"reprise/internal/engine/spec"
 	"reprise/internal/format"
 	"reprise/internal/plan"
 	"reprise/internal/record"
 	"reprise/internal/results"
 	"reprise/internal/schedule"
+	"reprise/internal/sweep"
 	"reprise/internal/trace"
 )
 
-// calibrate takes the runs to be of the planned model and hardware, each with its own TP and offload.
-func (p *Planner) calibrate(ctx context.Context, like *Server) (*plan.Calibration, error) {
-	stored, err := results.Load(config.NewSLO{}, p.Calibrate...)
+// LoadMeasured returns the runs in some directories that a calibration can use.
+func LoadMeasured(slo config.NewSLO, dirs []string) ([]*results.Result, error) {
+	stored, err := results.Load(slo, dirs...)
 	if err != nil {
 		return nil, err
 	}
-	planned := like.cells[0]
-	var runs []plan.Measurement
-	for _, r := range results.Usable(stored) {
-		if r.IsSearch() || r.Source == record.Predicted || r.Source == record.Imported {
-			continue
-		}
-		c := r.Cell
-		if c.Hardware != "" && (c.Model != planned.Model || c.Hardware != planned.Hardware) {
-			const remedy = "give runs of the model and hardware that are planned"
-			return nil, fmt.Errorf("%s is of %s on %s; %s", r.Dir, c.Model, c.Hardware, remedy)
-		}
-		if c.Main().Replicas > 1 || len(r.Run.Settings.URLs) > 1 || len(r.Summary.Workers) > 1 {
+	runs := slices.DeleteFunc(results.Usable(stored), func(r *results.Result) bool {
+		return r.IsSearch() || r.Source == record.Predicted || r.Source == record.Imported
+	})
+	if len(runs) == 0 {
+		return nil, fmt.Errorf("%s: no run there is whole, valid and measured by reprise", format.List(dirs...))
+	}
+	for _, r := range runs {
+		g := r.Cell.Main()
+		if g.Replicas > 1 || len(r.Run.Settings.URLs) > 1 || len(r.Summary.Workers) > max(1, g.DP) {
 			return nil, fmt.Errorf("%s is of several replicas; give runs of one server", r.Dir)
 		}
-		corpus, err := p.tracesOf(ctx, r, like)
+	}
+	return runs, nil
+}
+
+// MayBeOf is true of a run of the cell's model and hardware, and of one that does not name its hardware.
+func MayBeOf(r *results.Result, c *sweep.Cell) bool {
+	return r.Cell.Hardware == "" || r.Cell.Model == c.Model && r.Cell.Hardware == c.Hardware
+}
+
+// Calibrate takes the runs to be of a cell's server, but each with its own TP and offload.
+func (m *Modeller) Calibrate(
+	ctx context.Context, runs []*results.Result, like *sweep.Cell, d spec.Deployment,
+) (*plan.Calibration, error) {
+	var measurements []plan.Measurement
+	for _, r := range runs {
+		if !MayBeOf(r, like) {
+			const remedy = "give runs of the model and hardware that are planned"
+			return nil, fmt.Errorf("%s is of %s on %s; %s", r.Dir, r.Cell.Model, r.Cell.Hardware, remedy)
+		}
+		corpus, err := m.tracesOf(ctx, r, like)
 		if err != nil {
 			return nil, err
 		}
@@ -41,22 +60,18 @@ func (p *Planner) calibrate(ctx context.Context, like *Server) (*plan.Calibratio
 		if err != nil {
 			return nil, err
 		}
-		d := withOffload(like.deployment, c.Offload).As(c.Deployment)
-		runs = append(runs, plan.Measurement{Run: r.Run, Summary: r.Summary, Workload: workload, Deployment: d})
+		own := WithOffload(d, r.Cell.Offload).As(r.Cell.Deployment)
+		measurements = append(measurements, plan.Measurement{Run: r.Run, Summary: r.Summary, Workload: workload, Deployment: own})
 	}
-	if len(runs) == 0 {
-		return nil, fmt.Errorf("%s: no run there is whole, valid and measured by reprise", format.List(p.Calibrate...))
-	}
-	p.Env.Say("calibrating on %s", format.Plural(len(runs), "run"))
-	return plan.Calibrate(ctx, runs)
+	m.Env.Say("calibrating on %s", format.Plural(len(runs), "run"))
+	return plan.Calibrate(ctx, measurements)
 }
 
 // tracesOf finds the traces that a run played: those of the plan, or else those that its settings name.
-func (p *Planner) tracesOf(ctx context.Context, r *results.Result, like *Server) (*trace.Corpus, error) {
-	planned := like.cells[0]
-	traces, err := p.corpora.For(ctx, &planned.Settings, planned.Replay.Reading)
+func (m *Modeller) tracesOf(ctx context.Context, r *results.Result, planned *sweep.Cell) (*trace.Corpus, error) {
+	traces, err := m.corpora.For(ctx, &planned.Settings, planned.Replay.Reading)
 	if err == nil && traces.Digest() != r.Run.Workload.Corpus {
-		traces, err = p.corpora.For(ctx, new(r.Run.Settings), config.Reading{BlockSize: r.Run.Settings.BlockSize})
+		traces, err = m.corpora.For(ctx, new(r.Run.Settings), config.Reading{BlockSize: r.Run.Settings.BlockSize})
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

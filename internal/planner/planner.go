@@ -17,7 +17,6 @@ import (
 
 	"reprise/internal/config"
 	"reprise/internal/format"
-	"reprise/internal/input"
 	"reprise/internal/plan"
 	"reprise/internal/record"
 	"reprise/internal/results"
@@ -64,10 +63,8 @@ type Planner struct {
 	// Report writes and shows the report of the directory, and returns its answer.
 	Report func() (*results.Answer, error)
 
-	corpora *input.Corpora
-	plan    Plan
-	// calibration changes nothing unless there are runs to calibrate on.
-	calibration *plan.Calibration
+	modeller *Modeller
+	plan     Plan
 }
 
 // Run returns no plan if it was interrupted. With system.ErrInvalid, it returns one all the same.
@@ -79,11 +76,11 @@ func (p *Planner) Run(ctx context.Context) (*Plan, error) {
 		defer debug.SetGCPercent(debug.SetGCPercent(20))
 	}
 	p.Sweep.Cells = p.Sweep.Picked
-	p.corpora = &input.Corpora{Env: p.Env}
+	p.modeller = NewModeller(p.Env)
 	if err := p.modelServers(ctx); err != nil {
 		return nil, err
 	}
-	job := runner.Job{Env: p.Env, Dir: p.Dir, Sweep: p.Sweep, Corpora: p.corpora}
+	job := runner.Job{Env: p.Env, Dir: p.Dir, Sweep: p.Sweep, Corpora: p.modeller.corpora}
 	job.Executor = &virtual.Executor{Dir: p.Dir, Predict: p.predict}
 	job.Conclude = func() error { return p.conclude(ctx) }
 	err := job.Run(ctx)
@@ -172,7 +169,7 @@ func (p *Planner) sizing(ctx context.Context, server *Server, answer *results.An
 	q.Predict = func(hostGiB, diskGiB float64) (*summary.Summary, error) {
 		d := server.plain
 		d.HostGiB, d.DiskGiB = hostGiB, diskGiB
-		resolved, err := p.calibration.Resolve(d)
+		resolved, err := p.plan.Calibration.Resolve(d)
 		if err != nil {
 			return nil, err
 		}
@@ -213,41 +210,17 @@ func (p *Planner) suggest(answer *results.Answer) error {
 	})
 }
 
-// unmodelled are the settings that concern only a real server, or the way to it.
-var unmodelled = slices.Concat(config.Names(&config.Connection{}), config.Names(&config.Execution{}), []string{
-	"env", "image", "mounts", "port", "start-timeout", "docker", "pyxis", "metrics-url", "no-metrics", "gpu-ids",
-	"gpu-telemetry", "session-header", "session-field", "worker-header", "router",
-	"extra-body", "salt", "dump-bodies", "stall-timeout",
-})
-
-var predictable = []string{"vllm", "sglang", "trtllm", "sim"}
-
-// check refuses what a prediction cannot honour, and names what it has no use for.
 func (p *Planner) check() error {
 	var problems config.Problems
 	problems.Within("need-users", p.NeedUsers, 0, record.MaxUsers)
 	problems.If(!textfile.IsFreeOr(p.Suggest, suggestedBy), "suggest", "%s exists; name a new file", p.Suggest)
-	for _, c := range p.Sweep.Picked {
-		s := c.Section
+	for _, s := range p.Sweep.Config.Sections {
 		problems.Origins = s.Origins
-		problems.If(s.IsRunning(), "url", "a plan calls no server; leave it out, and give --model and --hardware")
-		problems.If(!s.IsRunning() && !slices.Contains(predictable, c.Engine), "engine",
-			"only these can be predicted: %s", format.List(predictable...))
-		problems.If(s.DPRanks > 0 && s.DPRanks != max(1, s.DP), "dp-ranks", "must be 0, or the ranks that `dp` gives")
-		problems.If(c.GPUs() != c.TP*c.Replicas(), "gpus",
-			"a server's GPUs are its TP; leave it out, and use `replicas` for more")
-		problems.If(s.NaturalStop, "natural-stop", "where a model would stop cannot be predicted; leave it out")
 		problems.If(s.Duration == 0 && (p.NeedUsers > 0 || p.HitRate != nil), "duration",
 			"--need-users and --hit-rate need one; without it, more users need not mean more load")
-		s.Origins.Unused(p.Env, "a prediction has no server", unmodelled...)
-		s.Origins.Unused(p.Env, "a prediction counts tokens, and has no messages", "layout")
-		if s.Repeat > 1 {
-			s.Origins.Unused(p.Env, "a prediction is the same each time; --seed gives another", "repeat")
-		}
 	}
 	if err := problems.Err(); err != nil {
 		return err
 	}
-	p.Sweep.Config.NoteUnused(p.Env)
-	return nil
+	return Check(p.Env, p.Sweep)
 }

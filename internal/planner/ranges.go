@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"reprise/internal/capacity"
-	"reprise/internal/plan"
 	"reprise/internal/record"
 )
 
@@ -23,7 +22,7 @@ func (p *Planner) storeRanges(ctx context.Context) error {
 			continue
 		}
 		group.Go(func() error {
-			low, high, err := capacityRange(ctx, server.modelled, expected)
+			low, high, err := server.modelled.CapacityRange(ctx, expected, c.Settings.MaxUsers)
 			ranges[i] = &record.CapacityRange{Cell: c.Cell, SLO: c.Settings.SLO(), Low: low, High: high}
 			return err
 		})
@@ -38,15 +37,4 @@ func (p *Planner) storeRanges(ctx context.Context) error {
 		}
 	}
 	return record.WriteJSON(p.Dir.Path(record.RangesFile), file)
-}
-
-// capacityRange takes a slower server to carry no more than the expected one, and a faster one no fewer.
-func capacityRange(ctx context.Context, c plan.Case, expected capacity.Bracket) (low, high int, err error) {
-	limit := c.Settings.MaxUsers
-	slow, err := capacity.Bracket{Missed: expected.Missed}.Narrow(limit, c.At(plan.Slow).Steps(ctx))
-	if err != nil {
-		return 0, 0, err
-	}
-	fast, err := capacity.Bracket{Met: expected.Met}.Narrow(limit, c.At(plan.Fast).Steps(ctx))
-	return min(slow.Met, expected.Met), fast.Met, err
 }

@@ -1,15 +1,13 @@
 package planner
 
 import (
-	"cmp"
 	"context"
 
-	"reprise/internal/deploy"
+	"reprise/internal/config"
 	"reprise/internal/engine/spec"
 	"reprise/internal/input"
 	"reprise/internal/plan"
 	"reprise/internal/results"
-	"reprise/internal/schedule"
 	"reprise/internal/sweep"
 	"reprise/internal/system"
 )
@@ -75,17 +73,12 @@ func (p *Planner) modelServers(ctx context.Context) error {
 	if err := sweep.Check(p.Sweep.Cells); err != nil {
 		return err
 	}
-	if err := sweep.Fingerprint(ctx, p.corpora, p.Sweep.Cells); err != nil {
+	if err := sweep.Fingerprint(ctx, p.modeller.corpora, p.Sweep.Cells); err != nil {
 		return err
 	}
-	if len(p.Calibrate) > 0 {
-		var err error
-		p.plan.Calibration, err = p.calibrate(ctx, p.plan.Servers[0])
-		if err != nil {
-			return system.BadInputf("--calibrate: %w", err)
-		}
+	if err := p.calibrate(ctx); err != nil {
+		return system.BadInputf("--calibrate: %w", err)
 	}
-	p.calibration = cmp.Or(p.plan.Calibration, &plan.Calibration{})
 	for _, server := range p.plan.Servers {
 		if err := p.resolve(ctx, server); err != nil {
 			return system.BadInput(err)
@@ -94,29 +87,16 @@ func (p *Planner) modelServers(ctx context.Context) error {
 	return nil
 }
 
-// describe sets up a server as its recipe and `args` do.
 func (p *Planner) describe(cells []*sweep.Cell, model spec.Model) (*Server, error) {
 	for _, c := range cells {
 		c.SetCheckpoint(model)
 	}
 	c := cells[0]
-	if asked := string(c.Section.Precision); asked != "" && asked != "fp4" && asked != c.Precision {
-		p.Env.SayOnce(sweep.PrecisionNote, asked, c.Precision)
-	}
-	d := c.Spec(model)
-	d.Model.KVBytes = model.KVBytes // the arguments say whether the cache has another type
-	if err := p.applyArgs(&d, c.Launch); err != nil {
+	d, err := p.modeller.Describe(c, model)
+	if err != nil {
 		return nil, err
 	}
-	// A pool that the user chose is kept in tokens, which a calibration leaves alone. One that reprise estimated is not.
-	if d.PoolBytes > 0 && c.HasOwnPool() {
-		resolved, err := d.Resolve()
-		if err != nil {
-			return nil, err
-		}
-		d.KVTokens = cmp.Or(d.KVTokens, resolved.PoolTokens)
-	}
-	server := &Server{TP: c.TP, Offload: c.Offload.Label, cells: cells, deployment: withOffload(d, c.Offload), plain: d}
+	server := &Server{TP: c.TP, Offload: c.Offload.Label, cells: cells, deployment: WithOffload(d, c.Offload), plain: d}
 	if c.Routing != "" {
 		server.Fleet = results.Fleet{Replicas: c.Replicas(), Routing: c.Routing}
 	}
@@ -126,30 +106,28 @@ func (p *Planner) describe(cells []*sweep.Cell, model spec.Model) (*Server, erro
 	return server, nil
 }
 
-func withOffload(d spec.Deployment, o deploy.Offload) spec.Deployment {
-	d.HostGiB, d.DiskGiB, d.Backend = o.DRAM, o.NVMe, o.BackendOn(d.Engine)
-	d.WeightsGiB, d.NoPrefix = o.Weights, o.NoPrefix
-	return d
+func (p *Planner) calibrate(ctx context.Context) error {
+	if len(p.Calibrate) == 0 {
+		return nil
+	}
+	runs, err := LoadMeasured(config.NewSLO{}, p.Calibrate)
+	if err != nil {
+		return err
+	}
+	like := p.plan.Servers[0]
+	p.plan.Calibration, err = p.modeller.Calibrate(ctx, runs, like.cells[0], like.deployment)
+	return err
 }
 
 func (p *Planner) resolve(ctx context.Context, s *Server) error {
-	resolved, err := p.calibration.Resolve(s.deployment)
-	if err != nil {
-		return err
-	}
 	c := s.cells[0]
-	traces, err := p.corpora.For(ctx, &c.Settings, c.Replay.Reading)
+	var err error
+	s.modelled, err = p.modeller.Case(ctx, c, s.deployment, p.plan.Calibration)
 	if err != nil {
 		return err
 	}
-	workload, err := schedule.NewWorkload(traces.Corpus, c.Settings, cmp.Or(c.Settings.MaxContext, resolved.MaxContext))
-	if err != nil {
-		return err
-	}
-	s.modelled = plan.Case{Settings: c.Settings, Workload: workload, Server: resolved, Calibration: p.plan.Calibration}
-	s.modelled.Replicas, s.modelled.Routing = s.Replicas, s.Routing
-	s.PoolGiB = resolved.TierGiB(resolved.Blocks)
-	s.KVType = resolved.Model.KVType()
+	resolved := s.modelled.Server
+	s.PoolGiB, s.KVType = resolved.TierGiB(resolved.Blocks), resolved.Model.KVType()
 	s.BelowPool = c.Offload.DRAM > 0 && max(resolved.Host.Blocks, resolved.Disk.Blocks) <= resolved.Blocks
 	return nil
 }

@@ -50,6 +50,24 @@ func measureFor(configurations []*Configuration, prices config.Prices) Measure {
 	return Incomparable
 }
 
+// offer is some users for what they take: money, GPUs, or 1 where neither is known.
+type offer struct {
+	users, takes, burden float64
+	gpus                 int
+}
+
+func (o offer) value() float64 { return o.users / o.takes }
+
+// compare is the one rule for the best: the most users for what they take, then the least memory, then the fewest
+// GPUs. It is positive if the offer is better than the other.
+func (o offer) compare(other offer) int {
+	return cmp.Or(
+		cmp.Compare(o.value(), other.value()),
+		cmp.Compare(other.burden, o.burden),
+		cmp.Compare(other.gpus, o.gpus),
+	)
+}
+
 // rank goes by the users that a configuration is known to carry, for what it takes.
 func rank(configurations []*Configuration, prices config.Prices) Ranking {
 	known := slices.DeleteFunc(slices.Clone(configurations), func(c *Configuration) bool { return !c.HasEvidence() })
@@ -66,26 +84,21 @@ func rank(configurations []*Configuration, prices config.Prices) Ranking {
 		}
 		return 1
 	}
-	atLeast := func(c *Configuration) float64 { return float64(c.Capacity.Met) / takes(c) }
-	best := slices.MaxFunc(known, func(a, b *Configuration) int {
-		return cmp.Or(
-			cmp.Compare(atLeast(a), atLeast(b)),
-			cmp.Compare(burden(b), burden(a)),
-			cmp.Compare(b.GPUs(), a.GPUs()),
-		)
-	})
+	offerOf := func(c *Configuration) offer {
+		return offer{users: float64(c.Capacity.Met), takes: takes(c), burden: burden(c), gpus: c.GPUs()}
+	}
+	best := slices.MaxFunc(known, func(a, b *Configuration) int { return offerOf(a).compare(offerOf(b)) })
 	if best.Capacity.Met == 0 {
 		return r
 	}
-	// Memory that gains nothing is not worth buying, even if its run came out a little ahead.
-	if best.Effect == capacity.NoGain && best.Baseline.Capacity.Met > 0 {
+	if best.isUseless() {
 		best = best.Baseline
 	}
 	r.Best = best
 	for _, c := range configurations {
 		gainsNothing := c.Effect == capacity.NoGain && c.Baseline == best
 		// One whose price or GPUs are not known takes 0 here, and so is always a rival.
-		if c != best && !gainsNothing && c.Capacity.Most()/takes(c) >= atLeast(best) {
+		if c != best && !gainsNothing && c.Capacity.Most()/takes(c) >= offerOf(best).value() {
 			r.Rivals = append(r.Rivals, c)
 		}
 	}

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -177,6 +178,9 @@ func (d *Deployment) findTP(context int) {
 	}
 }
 
+// ErrNoRoom is the error of a model whose weights leave no room for a cache.
+var ErrNoRoom = errors.New("does not fit")
+
 func (d *Deployment) check() error {
 	m := &d.Model
 	if d.TP%d.ranks() != 0 || d.TP%max(1, d.EP) != 0 {
@@ -194,10 +198,10 @@ func (d *Deployment) check() error {
 	case d.WeightsGiB*GiB > d.weightsPerGPU():
 		return fmt.Errorf("%g GiB of weights cannot be offloaded: each GPU has only %.1f", d.WeightsGiB, d.weightsPerGPU()/GiB)
 	case d.room() < leastTokens*d.layers().tokenBytes:
-		const message = "%s does not fit on %d x %s: its %s weights take %.0f GiB, and %.0f GiB are usable for weights " +
+		const message = "%s %w on %d x %s: its %s weights take %.0f GiB, and %.0f GiB are usable for weights " +
 			"and KV cache; raise TP, or pick a quantised variant or a larger GPU"
 		gpus := float64(d.TP)
-		return fmt.Errorf(message, m.Name, d.TP, d.GPU.Name, m.Precision, gpus*d.weightsPerGPU()/GiB, gpus*d.usable()/GiB)
+		return fmt.Errorf(message, m.Name, ErrNoRoom, d.TP, d.GPU.Name, m.Precision, gpus*d.weightsPerGPU()/GiB, gpus*d.usable()/GiB)
 	}
 	return nil
 }

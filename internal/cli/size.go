@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"reprise/internal/report"
+	"reprise/internal/sizer"
+)
+
+type sizeCmd struct {
+	Out  string `placeholder:"DIR" help:"Also write a page, size.json, and confirm.yaml with the cells that would confirm the best option."`
+	JSON bool   `name:"json" help:"Print size.json."`
+	sizer.Settings
+}
+
+func (*sizeCmd) Help() string {
+	return `Predicts the cheapest fleet that carries some agents or developers within the SLO: its GPUs, nodes, host memory and cost. It needs no GPU, and for the models that 'reprise list' shows no network. Without --traces, it uses synthetic ones.
+
+Examples:
+
+	reprise size --agents 300 --model Qwen/Qwen3.5-397B-A17B-FP8 --gpu-hour-price h200=3,b200=5,b300=6.5
+	reprise size --developers 300 --model openai/gpt-oss-120b --traces ours.jsonl.zst --gpu-hour-price b200=5 --dram-price 4 --out sized`
+}
+
+func (c *sizeCmd) Run(a *app) error {
+	if c.Out != "" {
+		if err := report.CheckSizeOut(c.Out); err != nil {
+			return err
+		}
+	}
+	question := sizer.Sizer{Settings: c.Settings, Env: a.Env, Flags: a.flags}
+	result, err := question.Run(a.ctx)
+	if err != nil {
+		return err
+	}
+	answer := report.Size{Result: result}
+	if c.Out != "" {
+		if err := answer.Write(c.Out); err != nil {
+			return err
+		}
+	}
+	if c.JSON {
+		return a.PrintJSON(result.File())
+	}
+	return answer.Print(a.Stdout, c.Out)
+}

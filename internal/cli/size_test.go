@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"reprise/internal/record"
+	"reprise/internal/sizer"
+	"reprise/internal/system"
+)
+
+type sized struct {
+	*outcome
+	sizer.File
+}
+
+func (l *lab) sizeFor(flags ...string) sized {
+	l.Helper()
+	dir := l.TempDir()
+	s := sized{outcome: l.reprise(append([]string{"size", "--out", dir}, flags...)...).exits(0)}
+	s.dir = dir
+	l.decode(&s.File, dir, "size.json")
+	return s
+}
+
+// smallQuestion has GPU pools that hold the contexts of about 7 users.
+func (l *lab) smallQuestion(flags ...string) []string {
+	return append([]string{
+		"--model", "nvidia/Llama-3.3-70B-Instruct-FP8", "--traces", l.file("t.jsonl", agents), "--duration", "20", "--slo-ttft", "0.4",
+		"--args=--num-gpu-blocks-override=480", "--max-dram", "80", "--max-users", "64", "--tp", "1,2",
+	}, flags...)
+}
+
+func TestSizeWorksOfflineWithAModelAndACount(t *testing.T) {
+	inLab(t, func(l *lab) {
+		flags := []string{"size", "--agents", "3", "--model", "openai/gpt-oss-20b", "--tp", "1"}
+		first := l.reprise(flags...).exits(0, "(predicted) For 3 agents", "buy 1 ", "synthetic", "1 of 3")
+		l.equal("the same answer again", l.reprise(flags...).stdout, first.stdout)
+	})
+}
+
+func TestSizeChoosesWhatAnExhaustivePlanWould(t *testing.T) {
+	inLab(t, func(l *lab) {
+		s := l.sizeFor(l.smallQuestion("--agents", "200", "--gpu-hour-price", "h200=3", "--dram-price", "20")...)
+		best := s.Options[0]
+		if best.Offload == "off" || best.NodeGiB > 80 || best.Replicas*best.UsersPerReplica < 200 {
+			l.Fatalf("%+v", best)
+		}
+		least := math.Inf(1)
+		for tp, sizes := range map[int]string{1: "off,5,6,7,8,9,10", 2: "off,6,8,10,12,14,16,18,20"} {
+			flags := slices.Concat(l.smallQuestion()[:9], []string{"--tp", strconv.Itoa(tp), "--max-users", "64", "--users", "auto", "--offload", sizes, "--no-figures"})
+			for _, c := range l.answer(l.plan(flags...).exits(0).dir) {
+				if c.Capacity.Met == nil {
+					continue
+				}
+				gib, _ := strconv.ParseFloat(*c.Offload, 64)
+				replicas := math.Ceil(200 / math.Floor(0.8*float64(*c.Capacity.Met)))
+				least = min(least, replicas*(float64(tp)*3*730+gib*20)/200)
+			}
+		}
+		l.near("cost", best.CostPerUserMonth, least, 0.05*least)
+	})
+}
+
+func TestMoreUsersOrAStricterSLOAreNeverCheaper(t *testing.T) {
+	inLab(t, func(l *lab) {
+		gpus := func(flags ...string) int { return l.sizeFor(l.smallQuestion(append(flags, "--hardware", "h200")...)...).Options[0].GPUs }
+		var byUsers, bySpeed []int
+		for _, users := range []string{"1", "9", "30", "55", "200"} {
+			byUsers = append(byUsers, gpus("--agents", users))
+		}
+		for _, speed := range []string{"10", "40", "55", "62"} {
+			bySpeed = append(bySpeed, gpus("--agents", "100", "--slo-speed", speed))
+		}
+		for _, list := range [][]int{byUsers, bySpeed} {
+			if !slices.IsSorted(list) || list[0] == list[len(list)-1] {
+				l.Error(byUsers, bySpeed)
+			}
+		}
+	})
+}
+
+func TestAnSLOThatNothingMeetsGetsTheNearest(t *testing.T) {
+	inLab(t, func(l *lab) {
+		question := l.smallQuestion("--agents", "20", "--hardware", "h200", "--args=--num-gpu-blocks-override=2000")
+		s := l.sizeFor(append(question, "--slo-speed", "500")...)
+		s.exits(0, "Nothing meets the SLO")
+		// InferenceX measured 51 to 69 tokens/s for 8 users on two H200s, and the SLO is eased by tenths.
+		if len(s.Options) > 0 || s.Nearest.SLO.TTFT != 0.4 || s.Nearest.SLO.Speed < 51/1.1 || s.Nearest.SLO.Speed > 69 {
+			l.Fatalf("%+v", s.Nearest.SLO)
+		}
+		again := l.sizeFor(append(question, "--slo-speed", fmt.Sprint(s.Nearest.SLO.Speed))...)
+		l.equal("GPUs when asked for that", again.Options[0].GPUs, s.Nearest.Options[0].GPUs)
+	})
+}
+
+func TestDevelopersPauseAndMayKeepSeveralSessions(t *testing.T) {
+	inLab(t, func(l *lab) {
+		question := l.smallQuestion("--developers", "40", "--gpu-hour-price", "h200=3", "--warmup", "2", "--max-dram", "0")
+		one, three := l.sizeFor(question...), l.sizeFor(append(question, "--sessions-per-developer", "3")...)
+		one.exits(0, "gaps capped at 3600 s")
+		best := three.Options[0]
+		l.equal("sessions", three.Sessions, 120)
+		l.equal("replicas", best.Replicas, (120+best.UsersPerReplica-1)/best.UsersPerReplica)
+		l.is("cost of a developer", best.CostPerUserMonth, float64(best.GPUs)*3*730/40)
+		l.equal("twice the activity", one.AtTwice.Replicas, (80+best.UsersPerReplica-1)/best.UsersPerReplica)
+	})
+}
+
+// The simulator has a smaller pool than the prediction assumed, so its runs must lower the answer.
+func TestSizeAnswersFromTheRunsThatItAskedFor(t *testing.T) {
+	inLab(t, func(l *lab) {
+		question := l.smallQuestion("--agents", "100", "--hardware", "h200", "--max-dram", "0")
+		question[slices.Index(question, "1,2")] = "2"
+		predicted := l.sizeFor(question...)
+		best, confirm := predicted.Options[0], filepath.Join(predicted.dir, "confirm.yaml")
+		planned := l.TempDir()
+		l.reprise("plan", confirm, "--out", planned, "--no-figures").exits(0)
+		l.equal("the plan's capacity", *l.answer(planned)[0].Capacity.Met, *best.Capacity.Met)
+
+		l.sim("--tp", "2", "--kv-tokens", "26000", "--kv-cache-dtype", "fp8", "--max-num-batched-tokens", "8192")
+		measured := l.TempDir()
+		l.reprise("sweep", "run", confirm, "--url", serverURL, "--out", measured, "--no-figures").exits(0)
+		met := l.answer(measured)[0].Capacity.Met
+		answered := l.sizeFor(append(question, "--calibrate", measured)...).Options[0]
+		if met == nil || *met >= *best.Capacity.Met || *answered.Capacity.Met != *met || answered.Source != record.Simulated {
+			l.Errorf("predicted %d, simulated %v, answered %+v", *best.Capacity.Met, met, answered)
+		}
+	})
+}
+
+func TestSizeRefusesWhatItCannotAnswer(t *testing.T) {
+	inLab(t, func(l *lab) {
+		ask := func(flags string) *outcome { return l.reprise(strings.Fields("size --model moonshotai/Kimi-K3 " + flags)...) }
+		ask("").exits(2, "--agents")
+		ask("--agents 0").exits(2, "--agents")
+		ask("--agents 1 --developers 1").exits(2, "--developers")
+		ask("--agents 1 --dram-price 4").exits(2, "--gpu-hour-price")
+		ask("--agents 1 --hardware h300").exits(2, "h200")
+		ask("--agents 1 --hardware h100").exits(2, "does not fit")
+		ask("--agents 1 --out "+filepath.Dir(l.file("confirm.yaml", "mine: {}"))).exits(2, "would be lost")
+	})
+}
+
+// realQuestions are sized on the weka traces by test/sizing.sh.
+var realQuestions = []string{
+	"--agents 300 --model Qwen/Qwen3.5-397B-A17B-FP8 --hardware h200,b200",
+	"--agents 40 --model Qwen/Qwen3.5-397B-A17B-FP8 --hardware b200",
+	"--agents 150 --model MiniMaxAI/MiniMax-M2.5 --hardware h200,b200",
+	"--agents 100 --model nvidia/Llama-3.3-70B-Instruct-FP8 --hardware h200,b200",
+	"--agents 200 --model nvidia/Kimi-K2.5-NVFP4 --hardware b200,b300",
+	"--agents 500 --model openai/gpt-oss-120b --hardware h200,b200",
+	"--developers 300 --model MiniMaxAI/MiniMax-M2.5 --hardware b200",
+}
+
+func weka(t testing.TB) string {
+	if os.Getenv("REPRISE_TRACES") == "" || os.Getenv("REPRISE_LONG") == "" {
+		t.Skip("needs REPRISE_LONG, and the real traces in REPRISE_TRACES")
+	}
+	return filepath.Join(os.Getenv("REPRISE_TRACES"), "weka")
+}
+
+func TestTheChosenFleetMeetsTheSLOWithOtherSeeds(t *testing.T) {
+	traces := weka(t)
+	for _, question := range realQuestions {
+		inLab(t, func(l *lab) {
+			s := l.sizeFor(append(strings.Fields(question), "--traces", traces)...)
+			best, users, met := s.Options[0], strconv.Itoa(s.Sessions), 0
+			var shares []string
+			for seed := 2; seed < 12; seed++ {
+				dir := l.TempDir()
+				l.reprise("plan", filepath.Join(s.dir, "confirm.yaml"), "--seed", strconv.Itoa(seed), "--out", dir, "--no-figures",
+					"--replicas", strconv.Itoa(best.Replicas), "--users", users, "--offload", best.Offload, "--max-users", "1", "--need-users", "1", "--only", "*").exits(0)
+				cells, _ := filepath.Glob(filepath.Join(dir, "*_users"+users+"_*"))
+				slo := (&outcome{lab: l}).load(cells[0]).SLO
+				if shares = append(shares, fmt.Sprintf("%.2f", *slo.GoodShare)); slo.Met {
+					met++
+				}
+			}
+			l.Logf("predicted, %s: %d x TP%d %s with offload %s, %d of %d each, met %d of 10: %v",
+				question, best.Replicas, best.TP, best.Hardware, best.Offload, best.UsersPerReplica, *best.Capacity.Met, met, shares)
+			if met < 9 {
+				l.Fail()
+			}
+		})
+	}
+}
+
+func BenchmarkSize(b *testing.B) {
+	traces := weka(b)
+	for _, question := range realQuestions {
+		b.Run(strings.ReplaceAll(question, "/", "-"), func(b *testing.B) {
+			args := slices.Concat([]string{"size", "--traces", traces}, strings.Fields(question))
+			for b.Loop() {
+				if code := Main(b.Context(), args, &system.Env{Stdout: io.Discard, Stderr: io.Discard, Getenv: os.Getenv}); code != 0 {
+					b.Fatal("exit code", code)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,161 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/results"
+	"reprise/internal/sizer"
+	"reprise/internal/system"
+	"reprise/internal/textfile"
+)
+
+// The files of a sizing.
+const (
+	sizePage    = "size.html"
+	sizeFile    = "size.json"
+	confirmFile = "confirm.yaml"
+)
+
+// Size shows a sizing.
+type Size struct{ *sizer.Result }
+
+// CheckSizeOut refuses a directory whose confirm.yaml is the user's own.
+func CheckSizeOut(dir string) error {
+	if path := filepath.Join(dir, confirmFile); !textfile.IsFreeOr(path, sizer.ConfirmHeading) {
+		return system.BadInputf("%s is not one that size wrote, and would be lost; name another directory with --out", path)
+	}
+	return nil
+}
+
+// Write puts the page, the JSON and the sweep file into a directory.
+func (s Size) Write(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	if err := record.WriteJSON(filepath.Join(dir, sizeFile), s.File()); err != nil {
+		return err
+	}
+	if err := textfile.Write(filepath.Join(dir, sizePage), s.page); err != nil {
+		return err
+	}
+	confirm := filepath.Join(dir, confirmFile)
+	if s.Confirm == nil { // an earlier answer's must not stand beside this one
+		return os.RemoveAll(confirm)
+	}
+	return textfile.Write(confirm, func(w io.Writer) error {
+		_, err := w.Write(s.Confirm)
+		return err
+	})
+}
+
+// Print shows the answer in the terminal. The directory is empty if nothing was written.
+func (s Size) Print(w io.Writer, dir string) error {
+	var text strings.Builder
+	paragraphs := func(list []string) {
+		for _, paragraph := range list {
+			fmt.Fprintf(&text, "%s\n\n", format.Wrap(textfile.Plain(paragraph), 100, ""))
+		}
+	}
+	items := func(heading string, list []string) {
+		if len(list) == 0 {
+			return
+		}
+		fmt.Fprintln(&text, heading)
+		for _, item := range list {
+			fmt.Fprintf(&text, "- %s\n", format.Wrap(textfile.Plain(item), 98, "  "))
+		}
+		text.WriteString("\n")
+	}
+	text.WriteString("\n")
+	paragraphs(s.answer())
+	if len(s.Options) > 0 {
+		if err := format.Columns(&text, s.table(runnersUp(s.Options))); err != nil {
+			return err
+		}
+		text.WriteString("\n")
+	}
+	items("What fell out:", s.reasons())
+	items("This rests on:", s.assumptions())
+	if dir == "" {
+		paragraphs([]string{"With --out DIR, you also get a page of all options, and the cells that would confirm the best."})
+	} else {
+		fmt.Fprintf(&text, "Page: %s\n", textfile.Plain(filepath.Join(dir, sizePage)))
+		paragraphs(s.nextStep(dir))
+	}
+	_, err := io.WriteString(w, strings.TrimRight(text.String(), "\n")+"\n")
+	return err
+}
+
+func (s Size) nextStep(dir string) []string {
+	if s.Confirm == nil {
+		return nil
+	}
+	const step = "To confirm it, measure %s with `reprise sweep run`, and give those runs to --calibrate."
+	return []string{fmt.Sprintf(step, filepath.Join(dir, confirmFile))}
+}
+
+func (s Size) reasons() []string { return sizer.Reasons(s.Excluded, len(s.Settings.Model) > 1) }
+
+// runnersUp are the first few options that differ in more than the size of their tier.
+func runnersUp(options []*results.Option) []*results.Option {
+	const most = 6
+	var kept []*results.Option
+	seen := map[string]bool{}
+	for _, o := range options {
+		key := fmt.Sprint(o.ServerKey(), o.HostGiB > 0)
+		if !seen[key] && len(kept) < most {
+			kept = append(kept, o)
+		}
+		seen[key] = true
+	}
+	return kept
+}
+
+// optionName leaves out the model where there is only one.
+func (s Size) optionName(o *results.Option) string {
+	model := ""
+	if len(s.Settings.Model) > 1 {
+		model = o.Model
+	}
+	return format.List(model, o.Hardware, o.Layout(), o.Offload.Words())
+}
+
+func (s Size) table(options []*results.Option) [][]string {
+	heading := []string{"Replica", "Source", "Replicas", "Sessions each", "GPUs", "Nodes", "Tokens/s", "TTFT p90"}
+	if len(s.Settings.GPUHourPrice) > 0 {
+		heading = append(heading, s.Settings.Currency+"/user/month")
+	}
+	rows := [][]string{heading}
+	for _, o := range options {
+		row := []string{
+			s.optionName(o), string(o.At.Source), format.Count(o.Replicas), format.Count(o.UsersPerReplica),
+			format.Count(o.GPUs), format.Count(o.Nodes),
+			format.Maybe(o.Loaded.Interactivity["p50"], format.Number), format.Maybe(o.Loaded.TTFT.P90, format.Latency),
+			format.Maybe(o.CostPerUserMonth, format.Number),
+		}
+		rows = append(rows, row[:len(heading)])
+	}
+	return rows
+}
+
+func (s Size) page(w io.Writer) error {
+	var points []object
+	for _, o := range s.Options {
+		points = append(points, object{"name": s.optionName(o), "option": sizer.EntryOf(o)})
+	}
+	note := sourceNotes[record.Predicted]
+	if len(s.Options) > 0 && s.Options[0].At.Source != record.Predicted {
+		note = "Speeds are PREDICTED, and so is each capacity whose source says so"
+	}
+	return writePage(w, object{
+		"title": fmt.Sprintf("%s on %s", s.who(), format.List(s.Settings.Model...)), "note": note,
+		"answer": s.answer(), "assumptions": s.assumptions(), "reasons": s.reasons(),
+		"points": points, "table": s.table(s.Options), "priced": s.Demand.IsPriced(), "currency": s.Settings.Currency,
+	}, "size.js")
+}

@@ -1,0 +1,172 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/results"
+)
+
+func (s Size) who() string { return format.Plural(s.Settings.Users(), s.user()) }
+
+func (s Size) user() string {
+	if s.Settings.Agents > 0 {
+		return "agent"
+	}
+	return "developer"
+}
+
+func (s Size) money(amount float64) string { return s.Settings.Currency + " " + format.Number(amount) }
+
+func sloText(slo record.SLO) string {
+	return fmt.Sprintf("a first token within %g s and then %g tokens/s, for %g%% of requests", slo.TTFT, slo.Speed, 100*slo.Share)
+}
+
+func gpusText(o *results.Option) string { return format.Plural(o.GPUs, o.Hardware+" GPU") }
+
+// answer is the paragraphs that say what to buy.
+func (s Size) answer() []string {
+	if len(s.Options) == 0 {
+		return []string{"(predicted) Nothing meets the SLO of " + sloText(s.Asked) + ", nor any that is near it."}
+	}
+	var all []string
+	if s.SLO != s.Asked {
+		const text = "Nothing meets the SLO of %s. The nearest that something meets is %s. What follows is for that."
+		all = append(all, fmt.Sprintf(text, sloText(s.Asked), sloText(s.SLO)))
+	}
+	all = append(all, s.purchaseText(), s.fleetText(), s.costText(), s.savingText(), s.activityText())
+	return slices.DeleteFunc(all, func(text string) bool { return text == "" })
+}
+
+func (s Size) purchaseText() string {
+	best := s.Options[0]
+	text := fmt.Sprintf("(%s) For %s on %s, buy %s in %s.",
+		best.At.Source, s.who(), best.Model, gpusText(best), format.Plural(best.Nodes, "node"))
+	switch {
+	case s.Most != nil && s.Most.GPUs == s.Fewest.GPUs:
+		text += " That holds across the error of the predicted times."
+	case s.Most != nil:
+		text += fmt.Sprintf(" Within the error of the predicted times, it could be %s GPUs, in %s nodes.",
+			span(s.Fewest.GPUs, s.Most.GPUs), span(s.Fewest.Nodes, s.Most.Nodes))
+	case s.Fewest != nil:
+		text += " At the slow end of the predicted times, no number of them would meet the SLO, so measure first."
+	}
+	if s.Settings.IsSynthetic() {
+		text += " The traces are synthetic; --traces takes real ones."
+	}
+	return strings.Replace(text, "in 1 nodes", "in 1 node", 1)
+}
+
+func (s Size) fleetText() string {
+	best := s.Options[0]
+	text := "Run one replica at " + best.Layout()
+	if best.Replicas > 1 {
+		text = fmt.Sprintf("Run %s replicas at %s behind a router that keeps each session on one", format.Count(best.Replicas), best.Layout())
+	}
+	text += fmt.Sprintf(". A replica carries %v sessions, and is given up to %d.", best.Capacity, best.UsersPerReplica)
+	if best.HostGiB == 0 {
+		return text + " It needs no host memory for its KV cache."
+	}
+	return text + fmt.Sprintf(" Give it %s GiB of host memory for its KV cache, which is %s GiB in a node.",
+		format.Count(int(best.Offload.DRAM)), format.Count(int(best.NodeGiB)))
+}
+
+func (s Size) costText() string {
+	best := s.Options[0]
+	if best.CostPerMonth == nil {
+		return "These are the fewest GPUs. With --gpu-hour-price for each kind, fleets are ranked by their cost."
+	}
+	text := fmt.Sprintf("It costs %s for each %s and month, or %s a month in all, at %s for a GPU-hour",
+		s.money(*best.CostPerUserMonth), s.user(), s.money(*best.CostPerMonth), s.money(s.Demand.Prices.Of(best.Hardware)))
+	switch {
+	case s.Demand.DRAMPrice > 0:
+		return text + " and " + s.money(s.Demand.DRAMPrice) + " for a GiB-month."
+	case best.HostGiB > 0:
+		return text + ". That leaves out the memory, which --dram-price would add."
+	}
+	return text + "."
+}
+
+func (s Size) savingText() string {
+	best, saving := s.Options[0], s.Saving
+	breakEven := ""
+	if saving.BreakEven != nil {
+		breakEven = fmt.Sprintf(" Offload stops paying when a GiB costs about %s a month.", s.money(*saving.BreakEven))
+	}
+	switch {
+	case s.Demand.MostDRAM == 0:
+		return ""
+	case saving.Without == nil:
+		return "No fleet meets the SLO without offload."
+	case saving.With == nil:
+		return "Offload saves nothing here."
+	case best.HostGiB == 0:
+		const text = "With offload, %s would do, but their %s GiB of memory cost more than that saves."
+		return fmt.Sprintf(text, gpusText(saving.With), format.Count(int(saving.With.HostGiB))) + breakEven
+	}
+	saved := format.Plural(saving.Without.GPUs-best.GPUs, "GPU")
+	if s.Demand.IsPriced() {
+		saved = s.money(*saving.Without.CostPerMonth-*best.CostPerMonth) + " a month"
+	}
+	return fmt.Sprintf("Offload saves %s: the best fleet without it has %s.", saved, gpusText(saving.Without)) + breakEven
+}
+
+func (s Size) activityText() string {
+	fleet := func(o *results.Option) string {
+		if o == nil {
+			return "more than any of these options"
+		}
+		if o.CostPerUserMonth == nil {
+			return gpusText(o)
+		}
+		return fmt.Sprintf("%s (%s for each %s)", gpusText(o), s.money(*o.CostPerUserMonth), s.user())
+	}
+	return fmt.Sprintf("At half the activity it takes %s, and at twice %s.", fleet(s.AtHalf), fleet(s.AtTwice))
+}
+
+func (s Size) assumptions() []string {
+	if len(s.Options) == 0 {
+		return nil
+	}
+	run := s.Options[0].Loaded
+	traces := "synthetic, in the shape of public coding-agent traces"
+	if !s.Settings.IsSynthetic() {
+		traces = format.List(s.Settings.Traces...)
+	}
+	users := "Each agent is one session that is always live."
+	if s.Settings.Developers > 0 {
+		users = fmt.Sprintf("All developers are at work at once, and the sessions that each keeps open are %g "+
+			"(--sessions-per-developer). A pause over the cap counts as time away.", s.Settings.SessionsPerDeveloper)
+	}
+	all := []string{
+		"The SLO is " + sloText(s.SLO) + ".",
+		users + " Half and twice the activity mean half and twice the sessions.",
+		fmt.Sprintf("The traces are %s: %s.", traces, workloadText(&run.Workload)),
+		fmt.Sprintf("%g%% of each replica's capacity stays free (--headroom), and no replica is a spare. "+
+			"A node has at most %s GiB for KV (--max-dram), and a month has %d hours.",
+			100*s.Demand.Headroom, format.Count(int(s.Demand.MostDRAM)), results.HoursPerMonth),
+		rangesText(&run.Prediction.Prediction),
+	}
+	if names := run.Prediction.Unmeasured; len(names) > 0 {
+		all = append(all, unmeasuredText(names))
+	}
+	if len(s.Settings.Model) > 1 {
+		all = append(all, "Models are ranked by cost alone, whatever their quality. "+s.skippedText())
+	}
+	return all
+}
+
+// skippedText is for models with unlike context limits, of which the shortest has the lightest load.
+func (s Size) skippedText() string {
+	var shares []string
+	for _, o := range s.Options {
+		share := format.Maybe(o.Loaded.Workload.SkippedShare, format.Percent) + " for " + o.Model
+		if !slices.Contains(shares, share) {
+			shares = append(shares, share)
+		}
+	}
+	return "Each skips the requests that exceed its context: " + format.List(shares...) + "."
+}

@@ -1,0 +1,237 @@
+// Package sizer says which fleet to buy for some agents or developers.
+//
+// It only chooses which servers to look at. Package planner models each, package capacity searches it as it does
+// in a plan, and package results turns the capacities into fleets and ranks them. Every search takes the same
+// steps whatever the users and the SLO, so more users never get a cheaper fleet, and nor does a stricter SLO.
+package sizer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"reprise/internal/config"
+	"reprise/internal/format"
+	"reprise/internal/planner"
+	"reprise/internal/record"
+	"reprise/internal/results"
+	"reprise/internal/system"
+)
+
+// Sizer answers one question.
+type Sizer struct {
+	Settings
+	Env *system.Env
+	// Flags are those that the command line gave.
+	Flags config.Flags
+
+	modeller *planner.Modeller
+	demand   results.Demand
+	// limit is the most users that a search tries.
+	limit    int
+	layouts  []*layout
+	excluded []Exclusion
+	measured []*results.Result
+	// calibrated counts those of them that are of a model and hardware in question.
+	calibrated int
+}
+
+// Result is the answer.
+type Result struct {
+	Settings *Settings
+	Demand   results.Demand
+	// Asked is the user's SLO. The options meet SLO, which is the nearest to it if nothing meets that.
+	Asked, SLO record.SLO
+	// Options has the best first. If it is empty, so is all that follows but Excluded.
+	Options []*results.Option
+	// Fewest and Most are the best option with its times at the fast and at the slow end of their ranges.
+	// They are nil if its capacity was measured, and Most also if it would then miss the SLO with one user.
+	Fewest, Most *results.Option
+	// AtHalf and AtTwice are the best options at those activities.
+	AtHalf, AtTwice *results.Option
+	Saving          results.Saving
+	Excluded        []Exclusion
+	// Confirm is a sweep file that would confirm the best option.
+	Confirm []byte
+}
+
+// Run shows its progress as it goes.
+func (s *Sizer) Run(ctx context.Context) (*Result, error) {
+	if err := s.prepare(ctx); err != nil {
+		return nil, err
+	}
+	r := &Result{Settings: &s.Settings, Demand: s.demand, Asked: s.slo(), SLO: s.slo(), Excluded: s.excluded}
+	answer, err := s.searchUnder(ctx, r.Asked)
+	if err == nil && len(answer.Options(s.demand)) == 0 {
+		if nearest, ok := s.nearestSLO(ctx); ok {
+			s.Env.Say("nothing meets the SLO, so the nearest that something meets is searched")
+			r.SLO, s.measured = nearest, nil // they were judged by the other
+			answer, err = s.searchUnder(ctx, nearest)
+		}
+	}
+	if err != nil || ctx.Err() != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	r.Options = answer.Options(s.demand)
+	r.Excluded = append(r.Excluded, s.fallenOut(r.Options)...)
+	if len(r.Options) == 0 {
+		return r, nil
+	}
+	r.AtHalf, r.AtTwice = first(answer.Options(s.demand.Times(0.5))), first(answer.Options(s.demand.Times(2)))
+	r.Saving = results.SavingOf(r.Options, s.demand)
+	if err := s.detail(ctx, r); err != nil {
+		return nil, err
+	}
+	r.Confirm, err = s.confirm(r.Options[0], r.SLO)
+	return r, err
+}
+
+func (s *Sizer) prepare(ctx context.Context) error {
+	if err := s.check(s.Env, s.Flags); err != nil {
+		return err
+	}
+	s.modeller = planner.NewModeller(s.Env)
+	s.demand = results.Demand{
+		Users: s.Users(), Sessions: s.sessions(), Headroom: float64(s.Headroom), NodeGPUs: map[string]int{},
+		Prices: s.GPUHourPrice, DRAMPrice: float64(s.DRAMPrice), MostDRAM: float64(s.MaxDRAM),
+	}
+	// No replica need carry more than twice all sessions. The limit is a count that every search would try anyway.
+	s.limit = fewUsers
+	for float64(s.limit)*(1-s.demand.Headroom) < float64(2*s.demand.Sessions) {
+		s.limit *= 2
+	}
+	s.limit = min(s.limit, s.MaxUsers)
+	if err := s.loadMeasured(); err != nil {
+		return err
+	}
+	if err := s.findLayouts(ctx); err != nil {
+		return err
+	}
+	if s.calibrated < len(s.measured) {
+		return system.BadInputf("--calibrate: some runs are of another model or hardware; name those too, or leave the runs out")
+	}
+	if len(s.layouts) == 0 {
+		return system.BadInputf("no server can serve these traces:\n%s", strings.Join(Reasons(s.excluded, true), "\n"))
+	}
+	if len(s.GPUHourPrice) > 0 && !s.demand.IsPriced() {
+		s.Env.Say("--gpu-hour-price: some hardware has no price, so fleets are ranked by their GPUs")
+	}
+	return nil
+}
+
+func (s *Sizer) searchUnder(ctx context.Context, slo record.SLO) (*results.Answer, error) {
+	var progress sync.Mutex
+	done := 0
+	err := each(s.layouts, func(l *layout) error {
+		l.arms = nil
+		l.modelled.Settings.SetSLO(slo)
+		if err := s.survey(ctx, l); err != nil {
+			return err
+		}
+		progress.Lock()
+		defer progress.Unlock()
+		done++
+		s.Env.Say("%d of %d: %s on %s carries %v users without offload", done, len(s.layouts), l.model, l.name(), l.arms[0].capacity())
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = s.refine(ctx)
+	return s.conclude(), err
+}
+
+// each uses all cores.
+func each[T any](items []T, do func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, item := range items {
+		group.Go(func() error { return do(item) })
+	}
+	return group.Wait()
+}
+
+func (s *Sizer) layoutOf(o *results.Option) *layout {
+	return s.layouts[slices.IndexFunc(s.layouts, func(l *layout) bool { return l.cell.ServerKey() == o.ServerKey() })]
+}
+
+// detail predicts each option at its own load, and the best one at both ends of its range.
+func (s *Sizer) detail(ctx context.Context, r *Result) error {
+	jobs := []func() error{func() error { return s.findRange(ctx, r) }}
+	for _, o := range r.Options {
+		jobs = append(jobs, func() error {
+			modelled, err := s.layoutOf(o).with(o.Offload)
+			if err == nil {
+				o.Loaded, err = modelled.Steps(ctx)(o.Load(s.demand))
+			}
+			return err
+		})
+	}
+	return each(jobs, func(job func() error) error { return job() })
+}
+
+func (s *Sizer) findRange(ctx context.Context, r *Result) error {
+	best := r.Options[0]
+	modelled, err := s.layoutOf(best).with(best.Offload)
+	if err != nil || best.At.Source != record.Predicted {
+		return err
+	}
+	low, high, err := modelled.CapacityRange(ctx, best.Capacity, s.limit)
+	best.Range = &results.Range{Low: low, High: high}
+	r.Fewest, _ = s.demand.Buy(best.Configuration, high)
+	if low > 0 {
+		r.Most, _ = s.demand.Buy(best.Configuration, low)
+	}
+	return err
+}
+
+// fallenOut says why the layouts that were searched gave no option, or none with offload.
+func (s *Sizer) fallenOut(options []*results.Option) []Exclusion {
+	var all []Exclusion
+	for _, l := range s.layouts {
+		isOwn := func(o *results.Option) bool { return s.layoutOf(o) == l }
+		hasTier := slices.ContainsFunc(options, func(o *results.Option) bool { return isOwn(o) && o.HostGiB > 0 })
+		largest := l.arms[len(l.arms)-1]
+		var reason string
+		switch {
+		case hasTier || s.MaxDRAM == 0 && slices.ContainsFunc(options, isOwn):
+			continue
+		case !slices.ContainsFunc(options, isOwn):
+			reason = "it misses the SLO even with one user"
+		case largest.offload.IsOff():
+			reason = "no offload: its share of --max-dram is no larger than its GPU pool"
+		case largest.capacity().Met <= l.arms[0].capacity().Met:
+			reason = "no offload: a host tier adds no users within the SLO"
+		default:
+			reason = "no offload: a tier that helps is more than its share of --max-dram"
+		}
+		all = append(all, exclusion(l.cell, reason))
+	}
+	return all
+}
+
+// Reasons has a sentence for each reason, with the servers that it holds for.
+func Reasons(excluded []Exclusion, withModel bool) []string {
+	var reasons []string
+	servers := map[string][]string{}
+	for _, e := range excluded {
+		if servers[e.Reason] == nil {
+			reasons = append(reasons, e.Reason)
+		}
+		name := e.Hardware + " " + strings.ReplaceAll(e.Layout, ",", "")
+		if withModel {
+			name = e.Model + " on " + name
+		}
+		servers[e.Reason] = append(servers[e.Reason], name)
+	}
+	for i, reason := range reasons {
+		reasons[i] = fmt.Sprintf("%s: %s.", format.List(servers[reason]...), reason)
+	}
+	return reasons
+}
