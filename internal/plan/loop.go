@@ -77,8 +77,9 @@ func (p *predictor) advance(now, next float64) float64 {
 		// Requests that arrive during the step are sent, in the client's eyes, before it ends.
 		p.arrive(now)
 		e.isBusy = false
+		opens, closes := p.schedule.Window()
 		for _, r := range e.step.Output {
-			p.output(r.Tag.(*flight), now)
+			p.output(r.Tag.(*flight), now, opens, closes)
 		}
 	}
 	return now
@@ -116,8 +117,7 @@ func (p *predictor) arrive(now float64) {
 }
 
 // output books new tokens. A jump stops at the window's ends, so only its last token can be across one.
-func (p *predictor) output(f *flight, now float64) {
-	opens, closes := p.schedule.Window()
+func (p *predictor) output(f *flight, now, opens, closes float64) {
 	if fresh := f.Generated - f.counted; fresh > 1 && opens <= f.replica.began && f.replica.began < closes {
 		f.inWindow += fresh - 1
 	}

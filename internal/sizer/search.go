@@ -48,7 +48,7 @@ func (l *layout) search(ctx context.Context, a *arm, limit int) error {
 		return err
 	}
 	step := func(users int) (*summary.Summary, error) {
-		run := l.settled(a, users)
+		run := cmp.Or(a.at(users), l.settled(a, users))
 		if run == nil {
 			if run, err = modelled.Steps(ctx)(users); err != nil {
 				return nil, err
@@ -58,11 +58,32 @@ func (l *layout) search(ctx context.Context, a *arm, limit int) error {
 		return run, nil
 	}
 	if a.capacity().Met == 0 {
-		err = capacity.Search(slices.Clone(a.runs), capacity.SLO, limit, step)
+		err = l.bracket(a, limit, step)
 	}
 	l.arms = append(l.arms, a)
 	slices.SortStableFunc(l.arms, func(a, b *arm) int { return cmp.Compare(a.offload.DRAM, b.offload.DRAM) })
 	return err
+}
+
+// bracket first tries a tier at the one count that tells whether it helps at all. Most do not.
+func (l *layout) bracket(a *arm, limit int, step func(users int) (*summary.Summary, error)) error {
+	if len(l.arms) > 0 && l.arms[0].offload.IsOff() && !l.arms[0].isMeasured && !a.isMeasured {
+		baseline := l.arms[0]
+		_, deciding := capacity.Deciding(baseline.capacity(), capacity.Bracket{})
+		if deciding > 0 {
+			run, err := step(deciding)
+			if err != nil || !run.SLO.Met {
+				a.runs = baseline.runs
+				return err
+			}
+		}
+	}
+	// Any other search starts from nothing, so that its steps do not depend on the SLO.
+	var known []*summary.Summary
+	if a.isMeasured {
+		known = slices.Clone(a.runs)
+	}
+	return capacity.Search(known, capacity.SLO, limit, step)
 }
 
 // settled is another arm's run that makes a prediction needless: users who met the SLO with less memory,

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -63,6 +64,8 @@ type Result struct {
 
 // Run shows its progress as it goes.
 func (s *Sizer) Run(ctx context.Context) (*Result, error) {
+	// Predictions leave much garbage and keep little, so collecting less often saves a sixth of the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	if err := s.prepare(ctx); err != nil {
 		return nil, err
 	}
