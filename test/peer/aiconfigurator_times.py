@@ -1,4 +1,6 @@
-"""Asks NVIDIA's aiconfigurator for its times, as a CSV on standard output. test/accuracy.sh compares them with ours.
+"""Asks NVIDIA's aiconfigurator for its times, as a CSV on standard output.
+
+test/accuracy.sh compares them with ours.
 
 usage: python aiconfigurator_times.py points ROWS.csv    the rows that test/fit wrote
        python aiconfigurator_times.py steps              single steps at long contexts
@@ -61,7 +63,13 @@ def estimate(model: str, gpu: str, tp: int, ep: int = 1, dp: int = 1, **options:
     system = gpu if gpu.startswith("gb") else f"{gpu}_sxm"
     try:
         return cli_estimate(
-            model, system, tp_size=tp // dp, attention_dp_size=dp, moe_ep_size=ep, moe_tp_size=tp // ep, **options
+            model,
+            system,
+            tp_size=tp // dp,
+            attention_dp_size=dp,
+            moe_ep_size=ep,
+            moe_tp_size=tp // ep,
+            **options,
         )
     except Exception as error:  # it raises many kinds
         print(model, gpu, tp, str(error)[:200], file=sys.stderr)
@@ -126,7 +134,9 @@ def steps() -> None:
                 if not result:
                     continue
                 summary = result.summary
-                parts = summary.get_generation_latency_dict() if decoding else summary.get_context_latency_dict()
+                parts = (
+                    summary.get_generation_latency_dict() if decoding else summary.get_context_latency_dict()
+                )
                 print(f"{model},{gpu},{tp},{context},{new},{decoding},{sum(parts.values()):.2f}", flush=True)
 
 

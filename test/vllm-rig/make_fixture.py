@@ -49,7 +49,9 @@ def prompts(rng, sessions, count):
         yield spans
 
 
-def play(core: Any, name: str, sessions: int, count: int, longest: int, gap: int | None) -> list[dict[str, Any]]:
+def play(
+    core: Any, name: str, sessions: int, count: int, longest: int, gap: int | None
+) -> list[dict[str, Any]]:
     """Returns a row for each request of a workload that the name seeds."""
     rng = random.Random(name)
     worker = core.model_executor.driver_worker.worker

@@ -1,4 +1,4 @@
-"""Records vLLM's own pools and scheduler on windowed and hybrid models, as make_fixture.py does for full attention.
+"""Records vLLM's own pools and scheduler on windowed and hybrid models.
 
 usage: VENV/bin/python make_hybrid_fixture.py requests > internal/engine/testdata/vllm-hybrid.jsonl
        VENV/bin/python make_hybrid_fixture.py pools > internal/engine/spec/testdata/vllm-pools.jsonl
@@ -31,7 +31,7 @@ SMALL = {
     ),
 }
 
-# model, name, GPU blocks, host blocks, sessions, requests, longest reply, mean steps between arrivals, retention
+# The model, the fields of make_fixture.CASES, and the retention interval.
 CASES = [
     ("windowed", "alone", 200, 0, 5, 200, 40, None, 0),
     ("windowed", "alone, every block kept", 260, 0, 5, 200, 40, None, None),
@@ -116,7 +116,11 @@ def record_pool(model: Any, block: int, size: int) -> None:
         model, block_size=block, max_model_len=131072, max_num_batched_tokens=8192, kv_cache_memory_bytes=size
     )
     cache = core.vllm_config.cache_config
-    shape = {name: value for name, value in model.to_dict().items() if isinstance(value, int) or name == "layer_types"}
+    shape = {
+        name: value
+        for name, value in model.to_dict().items()
+        if isinstance(value, int) or name == "layer_types"
+    }
     case = {
         "config": shape | {"model_type": model.model_type},
         "asked_block": block,
