@@ -2,7 +2,7 @@
 #   docker build -t reprise-lmcache:vllm0.33.0-lmcache0.5.7.post1 - < examples/lmcache.Dockerfile
 # Every arm runs in it, so that only the cache differs.
 h200-lmcache-nvme:
-  model: nvidia/Llama-3.3-70B-Instruct-FP8
+  model: Qwen/Qwen3.5-397B-A17B-FP8
   hardware: h200
   image: reprise-lmcache:vllm0.33.0-lmcache0.5.7.post1
   tp4:

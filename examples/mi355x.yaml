@@ -1,14 +1,12 @@
-# Llama 3.3 70B on MI355X. Each host tier is two to three times the GPU pool.
-mi355x-fp4-llama70b:
-  model: amd/Llama-3.3-70B-Instruct-MXFP4-Preview
+# Qwen3.5-397B on MI355X. Its context of 256k tokens fits the default corpus.
+# Each host tier is at least twice the GPU pool.
+mi355x-fp4-qwen3.5:
+  model: amd/Qwen3.5-397B-A17B-MXFP4
   hardware: mi355x
   precision: fp4
-  tp1:
-    users: [8, 16, 32, 48]
-    offload: [off, 600]
   tp2:
     users: [16, 32, 64, 96]
-    offload: [off, noprefix, 1300]
+    offload: [off, noprefix, 800]
   tp4:
     users: [48, 96, 128, 192]
-    offload: [off, 2400]
+    offload: [off, 2000]

@@ -1,6 +1,6 @@
 # The sweeps of docs/playbook.md.
 h200:
-  model: nvidia/Llama-3.3-70B-Instruct-FP8
+  model: Qwen/Qwen3.5-397B-A17B-FP8
   hardware: h200
   duration: 30m
   tp4:

@@ -12,3 +12,6 @@ trap 'rm -rf "$TMPDIR"' EXIT
 go build -o "$TMPDIR/reprise" .
 "$REPRISE_TEST_CACHE/vllm/bin/python" test/recipes/check.py "$TMPDIR/reprise" vllm
 "$REPRISE_TEST_CACHE/parsers/bin/python" test/recipes/check.py "$TMPDIR/reprise" others
+"$REPRISE_TEST_CACHE/vllm/bin/python" test/recipes/families.py "$TMPDIR/reprise" vllm
+"$REPRISE_TEST_CACHE/parsers/bin/python" test/recipes/families.py "$TMPDIR/reprise" lmcache
+"$REPRISE_TEST_CACHE/parsers/bin/python" test/recipes/families.py "$TMPDIR/reprise" sglang

@@ -14,7 +14,7 @@ import (
 
 type recipeCmd struct {
 	List  bool `xor:"mode" help:"List the built-in recipes."`
-	Print bool `xor:"mode" help:"Print the recipe of --engine and --hardware as a file to change."`
+	Print bool `xor:"mode" help:"Print the recipe of --engine, --hardware and --model as a file to change."`
 	JSON  bool `xor:"mode" name:"json" help:"Print the processes and files as JSON."`
 	sweepFlags
 }
@@ -24,9 +24,9 @@ func (*recipeCmd) Help() string {
 
 Examples:
 
-	reprise recipe --model nvidia/Llama-3.3-70B-Instruct-FP8 --hardware h200 --tp 4 --offload 1000
+	reprise recipe --model Qwen/Qwen3.5-397B-A17B-FP8 --hardware h200 --tp 4 --offload 1000
 	reprise recipe examples/lmcache-nvme.yaml --only '*lmcache800-nvme*' --docker
-	reprise recipe --print --hardware b200 > my-recipe.yaml`
+	reprise recipe --print --hardware b300 --model deepseek-ai/DeepSeek-V4-Pro > my-recipe.yaml`
 }
 
 func (c *recipeCmd) Run(a *app) error {
@@ -40,7 +40,7 @@ func (c *recipeCmd) Run(a *app) error {
 		return err
 	}
 	if c.Print {
-		given.UnusedBut(a.Env, "--print gives a whole recipe", "print", "engine", "hardware")
+		given.UnusedBut(a.Env, "--print gives a whole recipe", "print", "engine", "hardware", "model")
 		return c.printRecipe(a)
 	}
 	given.Unused(a.Env, "a recipe only starts a server",
@@ -63,9 +63,13 @@ func (c *recipeCmd) Run(a *app) error {
 
 func (c *recipeCmd) printRecipe(a *app) error {
 	gpu, _ := spec.FindGPU(string(c.Hardware)) // the recipe's error names those that there are
-	r, err := recipe.For(string(cmp.Or(c.Engine, "vllm")), cmp.Or(gpu.Like, string(c.Hardware)))
+	engine, hardware := string(cmp.Or(c.Engine, "vllm")), cmp.Or(gpu.Like, string(c.Hardware))
+	r, err := recipe.For(engine, hardware, recipe.FamilyOf(c.Model))
 	if err != nil {
 		return system.BadInput(err)
+	}
+	if r.Family == "" {
+		a.flags.Origins().Unused(a.Env, "the recipe has no flags for a family of that model", "model")
 	}
 	text, err := r.YAML()
 	if err != nil {

@@ -42,29 +42,10 @@ type Site struct {
 // Launch picks the parts for a deployment. The precision names one of them, which sets the KV cache's type.
 // poolGiB is the GPU pool for the whole server, or 0 to leave it to the engine.
 func (r *Recipe) Launch(d deploy.Deployment, precision string, poolGiB float64) (*Launch, error) {
-	g, o := d.Main(), d.Offload
 	l := &Launch{Recipe: r.Name, GPUs: r.GPUs, Values: values(d, precision, poolGiB)}
 	l.Part = Part{Args: r.Command}.plus(r.Part)
-	for _, condition := range []struct {
-		name            string
-		holds, required bool
-	}{
-		{precision, true, true},
-		{"ep", g.EP > 1, true},
-		{"dp", g.DP > 1, true},
-		{"speculation", d.Speculation.Drafts > 0, true},
-		{"pool", poolGiB > 0, false},
-		{"prefix", !o.NoPrefix, false},
-		{"noprefix", o.NoPrefix, true},
-		{"off", o.IsOff(), false},
-		{"weights", o.Weights > 0, true},
-		{o.Backend, o.DRAM > 0, true},
-		{o.Backend + "-disk", o.NVMe > 0, true},
-	} {
+	for _, condition := range conditionsOf(d, precision, poolGiB) {
 		part, ok := r.When[condition.name]
-		if !condition.holds {
-			continue
-		}
 		if !ok && condition.required {
 			return nil, fmt.Errorf("the recipe %s cannot do %q; it has: %s. Change the cell, or add that part in a `recipe:` file",
 				r.Name, condition.name, strings.Join(slices.Sorted(maps.Keys(r.When)), ", "))
@@ -72,7 +53,8 @@ func (r *Recipe) Launch(d deploy.Deployment, precision string, poolGiB float64) 
 		l.Part = l.plus(part)
 	}
 	if _, _, unknown := l.expand(Site{}); unknown != "" {
-		return nil, fmt.Errorf("the recipe %s uses %s, which is not known; docs/sweeps.md lists what may stand in braces", r.Name, unknown)
+		const message = "the recipe %s uses %s, which is not known; docs/recipes.md lists what may stand in braces"
+		return nil, fmt.Errorf(message, r.Name, unknown)
 	}
 	return l, nil
 }

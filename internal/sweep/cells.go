@@ -1,9 +1,6 @@
 package sweep
 
 import (
-	"cmp"
-	"strconv"
-
 	"reprise/internal/config"
 	"reprise/internal/deploy"
 	"reprise/internal/recipe"
@@ -36,6 +33,10 @@ type Cell struct {
 	poolInTier float64
 	// tierCopies is how many times the tier holds a cache that it could hold once.
 	tierCopies float64
+	// shortContext is the tokens that the pool holds, if that is less than the model's context.
+	shortContext int
+	// family is that of the recipe's flags. refusal says why the recipe cannot start this server.
+	family, refusal string
 	// unpinned is the launch without an estimated pool, as a release that could not size the model made it.
 	unpinned *recipe.Launch
 	// corpus is the digest of the traces.
@@ -122,76 +123,4 @@ func newCell(s *config.Section, fleet config.Fleet, arm deploy.Offload) *Cell {
 		Speculation: s.Speculation.Deployed(),
 	}
 	return c
-}
-
-// setLaunch picks the recipe, and pins the GPU pool where its size can be worked out.
-func (c *Cell) setLaunch(env *system.Env) error {
-	s := c.Section
-	if s.IsRunning() {
-		return nil
-	}
-	r, err := recipeOf(s)
-	if err != nil {
-		return s.Origins.Errorf("recipe", "%v", err)
-	}
-	if _, can := r.When["pool"]; !can && s.KVCache > 0 {
-		const message = "the recipe %s cannot set `kv_cache`; size the pool with the engine's own flag in `args`"
-		return s.Origins.Errorf("kv-cache", message, r.Name)
-	}
-	if s.Recipe != "" {
-		c.Engine = cmp.Or(r.Engine, c.Engine)
-	}
-	model, err := c.localModel(env)
-	if err != nil {
-		return err
-	}
-	c.SetCheckpoint(model)
-	c.sizePool(model)
-	if s.KVCache == 0 {
-		if err := c.launchBy(r, 0); err != nil {
-			return err
-		}
-		c.unpinned = c.Launch
-	}
-	if err := c.launchBy(r, c.pinnedGiB()); err != nil {
-		return err
-	}
-	c.Launch.Masked(env.Secrets) // to note the recipe's secrets
-	if c.Runtime != recipe.Bare && c.Launch.Image == "" {
-		return system.BadInputf("the recipe %s names no image; set `image`, or run it without a container", r.Name)
-	}
-	return nil
-}
-
-func (c *Cell) launchBy(r *recipe.Recipe, poolGiB float64) error {
-	s := c.Section
-	var err error
-	c.Launch, err = r.Launch(c.Deployment, s.RecipePrecision(), poolGiB)
-	if err != nil {
-		return system.BadInputf("%s: %w", c.Layout(), err)
-	}
-	c.Launch.OwnArgs = s.Args
-	c.Launch.OwnEnv = s.Environment()
-	c.Launch.Image = cmp.Or(s.Image, c.Launch.Image)
-	if r.Engine == "sim" { // it has to model what a real server finds out for itself
-		c.Launch.Values["hardware"] = string(s.Hardware)
-		if s.KVBytesPerToken > 0 {
-			c.Launch.Args = append(c.Launch.Args, "--kv-bytes-per-token", strconv.Itoa(s.KVBytesPerToken))
-		}
-	}
-	if c.Routing == "" {
-		return nil
-	}
-	return c.setRouter()
-}
-
-func recipeOf(s *config.Section) (*recipe.Recipe, error) {
-	if s.Recipe != "" {
-		return recipe.Read(s.Recipe)
-	}
-	r, err := recipe.For(string(s.Engine), cmp.Or(s.GPU.Like, s.GPU.Name))
-	if err != nil && s.IsPlan { // the simulator's has the settings that the others have in common
-		return recipe.For("sim", "")
-	}
-	return r, err
 }

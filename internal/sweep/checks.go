@@ -1,9 +1,7 @@
 package sweep
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"reprise/internal/config"
 	"reprise/internal/engine/spec"
@@ -17,6 +15,7 @@ var (
 	poolFlags = []string{
 		"--num-gpu-blocks-override", "--kv-tokens", "--kv-cache-memory", "--kv-cache-memory-bytes", "--max-total-tokens",
 	}
+	contextFlags = []string{"--max-model-len", "--context-length"}
 	tpFlags      = []string{"--tensor-parallel-size", "-tp", "--tp", "--tp-size"}
 	moreGPUFlags = []string{
 		"--data-parallel-size", "-dp", "--dp", "--dp-size", "--pipeline-parallel-size", "-pp", "--pp", "--pp-size",
@@ -42,6 +41,9 @@ func Check(cells []*Cell) error {
 		p.Origins = s.Origins
 		if c.Launch == nil {
 			continue
+		}
+		if c.refusal != "" && !c.Predicted {
+			p.Add(system.BadInputf("%s: %s", c.Layout(), c.refusal))
 		}
 		p.If(s.Precision == "fp4" && c.Precision != string(spec.FP4), "precision",
 			"%s has %s weights, and fp4 does not quantise them; name an FP4 checkpoint", c.Model, c.Precision)
@@ -81,67 +83,4 @@ func CheckSecrets(env *system.Env, cells []*Cell) error {
 		}
 	}
 	return p.Err()
-}
-
-// Warnings names what would make a comparison of these cells mislead.
-func Warnings(cells []*Cell) []string {
-	var warnings []string
-	servers := ByServer(cells)
-	for _, server := range servers {
-		if server[0].Launch == nil {
-			continue
-		}
-		for _, warning := range server[0].warnings(servers) {
-			if !slices.Contains(warnings, warning) {
-				warnings = append(warnings, warning)
-			}
-		}
-	}
-	return warnings
-}
-
-func (c *Cell) warnings(servers [][]*Cell) []string {
-	var warnings []string
-	warn := func(applies bool, format string, args ...any) {
-		if applies {
-			warnings = append(warnings, fmt.Sprintf(format, args...))
-		}
-	}
-	var small []string
-	for _, other := range servers {
-		if other[0].Layout() == c.Layout() && other[0].isBelowPool() {
-			small = append(small, other[0].Offload.Label)
-		}
-	}
-	o, asked := c.Offload, string(c.Section.Precision)
-	warn(c.isBelowPool(),
-		"tp%d: offload %s: below the GPU pool of about %.0f GiB. A host tier holds copies of what the GPU has, "+
-			"so one smaller than that pool adds almost nothing; try %.0f or more.",
-		c.TP, strings.Join(small, ", "), c.poolInTier, 2*c.poolInTier/spec.UsableShare(o.Backend))
-	warn(o.DRAM > 0 && c.poolGiB == 0 && !c.hasArg(poolFlags),
-		"The GPU pool of %s is not known before it runs. A host tier below the GPU pool adds almost nothing, and a "+
-			"connector can change the pool's size; `kv_cache` pins it, and each run records what it got.", c.Model)
-	warn(o.Weights > 0,
-		"{weights: N} moves model weights and not KV cache: the GPU pool grows, and every step is slower.")
-	warn(o.NVMe > 0 && o.Backend == "native" && c.Engine == "vllm",
-		"vLLM's own disk tier has no size limit, so it may write more than `nvme` to %s.", o.Path)
-	warn(c.Launch.Needs != "",
-		"The %s arms need %s. Run the other arms on the same versions, with one `image` for all, "+
-			"or the versions are compared too.", o.Backend, c.Launch.Needs)
-	warn(o.Backend == "lmcache",
-		"LMCache evicts from 80%% full, by a fifth, so it uses only 64 to 80%% of `dram`. "+
-			"Give it about 1.4 times the size of a native tier to compare the two.")
-	warn(o.DRAM > 0 && c.tierCopies > 1,
-		"tp%d: offload %s keeps this model's latent cache once for each rank, so it holds 1/%.0f of the tokens "+
-			"that vLLM's native tier of that size holds on NVIDIA GPUs.", c.TP, o.Label, c.tierCopies)
-	warn(asked != "" && asked != c.Precision, PrecisionNote, asked, c.Precision)
-	return warnings
-}
-
-// PrecisionNote is for a setting precision that is not the checkpoint's. It takes the two.
-const PrecisionNote = "Precision %s sets only the type of the KV cache. The weights, and so the label, are %s."
-
-func (c *Cell) isBelowPool() bool {
-	o := c.Offload
-	return c.Launch != nil && o.DRAM > 0 && max(o.DRAM*spec.UsableShare(o.Backend), o.NVMe) <= c.poolInTier && !c.hasArg(poolFlags)
 }

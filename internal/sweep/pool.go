@@ -3,9 +3,11 @@ package sweep
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"reprise/internal/engine/spec"
 	"reprise/internal/input"
+	"reprise/internal/recipe"
 	"reprise/internal/system"
 )
 
@@ -46,14 +48,27 @@ func (c *Cell) Spec(model spec.Model) spec.Deployment {
 	}.As(c.Deployment)
 }
 
-func (c *Cell) sizePool(model spec.Model) {
+// familySpec is Spec with the share of the memory that a family's recipe gives SGLang.
+func (c *Cell) familySpec(model spec.Model, r *recipe.Recipe) spec.Deployment {
+	d := c.Spec(model)
+	i := slices.Index(r.Args, spec.StaticShareFlag)
+	if r.Family != "" && c.Engine == "sglang" && i >= 0 && i+1 < len(r.Args) {
+		_ = d.SetStaticShare(r.Args[i+1]) // the server names a value that is wrong
+	}
+	return d
+}
+
+func (c *Cell) sizePool(model spec.Model, r *recipe.Recipe) {
 	tp := float64(c.Main().TP)
 	copies := 1.0 // a tier keeps one copy of a latent cache that each GPU has
 	if c.Section.GPU.Memory > 0 && model.IsKnown() && c.Engine != "llamacpp" {
 		// A model that seems not to fit is left to the server, which knows better.
-		server, err := c.Spec(model).Resolve()
+		server, err := c.familySpec(model, r).Resolve()
 		if err == nil && model.HasWholeCache() {
 			c.tierCopies = server.TierBytes / server.GPUBytes
+		}
+		if err == nil && server.MaxContext < model.Context {
+			c.shortContext = server.MaxContext
 		}
 		if err == nil {
 			c.poolGiB = server.PoolGiB

@@ -1,4 +1,4 @@
-"""Holds every built-in recipe against the real parser of its engine, and reads the values back.
+"""Holds every GPU's recipe against the real parser of its engine, and reads the values back.
 
 usage: check.py REPRISE vllm       in the environment with vLLM 0.35.0
        check.py REPRISE others     in the one with vLLM 0.33.0, LMCache and SGLang
@@ -22,13 +22,16 @@ FOLDER = pathlib.Path(tempfile.mkdtemp(suffix=' a "b"'))
 SHAPE = {"num_hidden_layers": 2, "hidden_size": 512, "num_attention_heads": 8, "intermediate_size": 512}
 COMMON = {"vocab_size": 1000, "max_position_embeddings": 8192, "torch_dtype": "bfloat16"} | SHAPE
 DENSE, SPARSE = FOLDER / "dense", FOLDER / "sparse"
+FOUR_BITS = FOLDER / "dense-fp4"  # reprise goes by the name where the configuration states no quantisation
 for folder, more in {
     DENSE: {"model_type": "llama", "architectures": ["LlamaForCausalLM"]},
+    FOUR_BITS: {"model_type": "llama", "architectures": ["LlamaForCausalLM"]},
     SPARSE: {"model_type": "mixtral", "architectures": ["MixtralForCausalLM"], "num_local_experts": 8},
 }.items():
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(COMMON | more))
 DISK = f"nvme: 64, path: {json.dumps(str(FOLDER))}"
+BLACKWELL = ["b200", "b300", "gb200", "gb300"]
 checked = 0
 
 
@@ -54,10 +57,12 @@ def check_vllm():
     from vllm.v1.kv_offload.factory import OffloadingSpecFactory
     from vllm.v1.kv_offload.tiering.factory import SecondaryTierFactory
 
-    for hardware in ["h100", "h200", "b200", "mi300x", "mi325x", "mi355x"]:
+    for hardware in ["h100", "h200", *BLACKWELL, "mi300x", "mi325x", "mi355x"]:
         on = ("--hardware", hardware)
-        for precision in ["fp8", "bf16"] + ["fp4"] * (hardware in ("b200", "mi355x")):
-            values, config = vllm(*on, "--precision", precision)
+        for precision in ["fp8", "bf16"] + ["fp4"] * (hardware in (*BLACKWELL, "mi355x")):
+            values, config = vllm(
+                *on, "--precision", precision, model=FOUR_BITS if precision == "fp4" else DENSE
+            )
             assert config.cache_config.cache_dtype == ("auto" if precision == "bf16" else "fp8")
             assert values["prefix"] and not values["connector"], values
         assert not vllm(*on, "--offload", "noprefix")[0]["prefix"]
@@ -100,7 +105,7 @@ def check_sglang():
         assert values["enable_metrics"] and values["enable_cache_report"] and values["tp_size"] == 4
         return values, server["env"]
 
-    for hardware in ["h100", "h200", "b200"]:
+    for hardware in ["h100", "h200", "b200", "b300"]:
         on = ("--hardware", hardware)
         values, _ = sglang(*on)
         assert not values["enable_hierarchical_cache"] and values["kv_cache_dtype"] == "fp8_e4m3"

@@ -20,6 +20,7 @@ when:
     args: [--speculative-algorithm, EAGLE, --speculative-num-steps, "{draft_tokens}", --speculative-eagle-topk, "1",
            --speculative-num-draft-tokens, "{checked_tokens}"]
     env: {SGLANG_SIMULATE_ACC_LEN: "{acceptance_length}"}
+  prefix: {}
   noprefix: {args: [--disable-radix-cache]}
   native:
     args: [--enable-hierarchical-cache, --hicache-size, "{dram_gb_per_gpu}", --hicache-write-policy, write_through,

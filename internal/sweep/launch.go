@@ -1,0 +1,108 @@
+package sweep
+
+import (
+	"cmp"
+	"strconv"
+
+	"reprise/internal/config"
+	"reprise/internal/recipe"
+	"reprise/internal/system"
+)
+
+// setLaunch picks the recipe, and pins the GPU pool where its size can be worked out.
+func (c *Cell) setLaunch(env *system.Env) error {
+	s := c.Section
+	if s.IsRunning() {
+		return nil
+	}
+	r, err := recipeOf(env, s)
+	if err != nil {
+		return s.Origins.Errorf("recipe", "%v", err)
+	}
+	c.family = r.Family
+	c.refusal = r.Refusal(c.Deployment, s.RecipePrecision())
+	if _, can := r.When["pool"]; !can && s.KVCache > 0 {
+		const message = "the recipe %s cannot set `kv_cache`; size the pool with the engine's own flag in `args`"
+		return s.Origins.Errorf("kv-cache", message, r.Name)
+	}
+	if s.Recipe != "" {
+		c.Engine = cmp.Or(r.Engine, c.Engine)
+	}
+	model, err := c.localModel(env)
+	if err != nil {
+		return err
+	}
+	c.SetCheckpoint(model)
+	c.sizePool(model, r)
+	if s.KVCache == 0 {
+		if err := c.launchBy(r, 0); err != nil {
+			return err
+		}
+		c.unpinned = c.Launch
+	}
+	if err := c.launchBy(r, c.pinnedGiB()); err != nil {
+		return err
+	}
+	if c.Predicted {
+		for _, limit := range c.limits() {
+			env.SayOnce("warning: %s", limit)
+		}
+	}
+	c.Launch.Masked(env.Secrets) // to note the recipe's secrets
+	if c.Runtime != recipe.Bare && c.Launch.Image == "" {
+		return system.BadInputf("the recipe %s names no image; set `image`, or run it without a container", r.Name)
+	}
+	return nil
+}
+
+func (c *Cell) launchBy(r *recipe.Recipe, poolGiB float64) error {
+	s := c.Section
+	var err error
+	c.Launch, err = r.Launch(c.Deployment, s.RecipePrecision(), poolGiB)
+	if err != nil {
+		return system.BadInputf("%s: %w", c.Layout(), err)
+	}
+	c.Launch.OwnArgs = s.Args
+	c.Launch.OwnEnv = s.Environment()
+	c.Launch.Image = cmp.Or(s.Image, c.Launch.Image)
+	if r.Engine == "sim" { // it has to model what a real server finds out for itself
+		c.Launch.Values["hardware"] = string(s.Hardware)
+		if s.KVBytesPerToken > 0 {
+			c.Launch.Args = append(c.Launch.Args, "--kv-bytes-per-token", strconv.Itoa(s.KVBytesPerToken))
+		}
+	}
+	if c.Routing == "" {
+		return nil
+	}
+	return c.setRouter()
+}
+
+func recipeOf(env *system.Env, s *config.Section) (*recipe.Recipe, error) {
+	family := recipe.FamilyOf(s.Model)
+	if s.Recipe != "" {
+		r, err := recipe.Read(s.Recipe, family)
+		if err == nil && r.Family != family {
+			warnOfFamily(env, r, family)
+		}
+		return r, err
+	}
+	engine, hardware := string(s.Engine), cmp.Or(s.GPU.Like, s.GPU.Name)
+	r, err := recipe.For(engine, hardware, family)
+	if err != nil && s.IsPlan {
+		return recipe.StandIn(engine, hardware, family)
+	}
+	return r, err
+}
+
+// warnOfFamily is for a user's recipe that was not made for the model's family.
+func warnOfFamily(env *system.Env, r *recipe.Recipe, family string) {
+	switch {
+	case family == "":
+	case r.Family != "":
+		env.SayOnce("warning: %s has the flags of the family %s, and the model is of %s", r.Name, r.Family, family)
+	case recipe.HasFamily(r.Engine, family):
+		const message = "warning: %s extends no recipe, so it gets no flags of the family %s; " +
+			"`reprise recipe --print --model MODEL` gives a recipe that has them"
+		env.SayOnce(message, r.Name, family)
+	}
+}

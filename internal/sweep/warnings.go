@@ -1,0 +1,117 @@
+package sweep
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"reprise/internal/config"
+	"reprise/internal/engine/spec"
+	"reprise/internal/format"
+)
+
+// Warnings names what would make a comparison of these cells mislead.
+func Warnings(cells []*Cell) []string {
+	var warnings []string
+	servers := ByServer(cells)
+	for _, server := range servers {
+		if server[0].Launch == nil {
+			continue
+		}
+		for _, warning := range server[0].warnings(servers) {
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	return warnings
+}
+
+func (c *Cell) warnings(servers [][]*Cell) []string {
+	var warnings []string
+	warn := func(applies bool, format string, args ...any) {
+		if applies {
+			warnings = append(warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	var small []string
+	for _, other := range servers {
+		if other[0].Layout() == c.Layout() && other[0].isBelowPool() {
+			small = append(small, other[0].Offload.Label)
+		}
+	}
+	o, asked := c.Offload, string(c.Section.Precision)
+	warn(c.isBelowPool(),
+		"tp%d: offload %s: below the GPU pool of about %.0f GiB. A host tier holds copies of what the GPU has, "+
+			"so one smaller than that pool adds almost nothing; try %.0f or more.",
+		c.TP, strings.Join(small, ", "), c.poolInTier, 2*c.poolInTier/spec.UsableShare(o.Backend))
+	warn(o.DRAM > 0 && c.poolGiB == 0 && !c.hasArg(poolFlags),
+		"The GPU pool of %s is not known before it runs. A host tier below the GPU pool adds almost nothing, and a "+
+			"connector can change the pool's size; `kv_cache` pins it, and each run records what it got.", c.Model)
+	warn(o.Weights > 0,
+		"{weights: N} moves model weights and not KV cache: the GPU pool grows, and every step is slower.")
+	warn(o.NVMe > 0 && o.Backend == "native" && c.Engine == "vllm",
+		"vLLM's own disk tier has no size limit, so it may write more than `nvme` to %s.", o.Path)
+	warn(c.Launch.Needs != "",
+		"The %s arms need %s. Run the other arms on the same versions, with one `image` for all, "+
+			"or the versions are compared too.", o.Backend, c.Launch.Needs)
+	warn(o.Backend == "lmcache",
+		"LMCache evicts from 80%% full, by a fifth, so it uses only 64 to 80%% of `dram`. "+
+			"Give it about 1.4 times the size of a native tier to compare the two.")
+	warn(o.DRAM > 0 && c.tierCopies > 1,
+		"tp%d: offload %s keeps this model's latent cache once for each rank, so it holds 1/%.0f of the tokens "+
+			"that vLLM's native tier of that size holds on NVIDIA GPUs.", c.TP, o.Label, c.tierCopies)
+	warn(asked != "" && asked != c.Precision, PrecisionNote, asked, c.Precision)
+	return append(warnings, c.limits()...)
+}
+
+// limits names what the recipe bounds, and a result would not show. They hold for predictions too.
+func (c *Cell) limits() []string {
+	var warnings []string
+	warn := func(applies bool, format string, args ...any) {
+		if applies {
+			warnings = append(warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	warn(c.refusal != "", "This can only be predicted, as %s.", c.refusal)
+	warn(c.family != "" && c.shortContext > 0 && !c.HasOwnPool() && !c.hasArg(contextFlags),
+		"tp%d: the GPU pool holds about %s tokens, which is less than the model's context. "+
+			"The server takes no longer request, so the replay leaves those out.", c.TP, format.Count(c.shortContext))
+	most := c.mostRunning()
+	isAbove := func(users int) bool { return users == config.Auto || users > most*c.Replicas() }
+	warn(most > 0 && slices.ContainsFunc(c.Section.Users, isAbove),
+		"This SGLang server runs at most %d requests at once, which may be what limits its users. "+
+			"--max-running-requests in `args` sets another limit.", most)
+	return warnings
+}
+
+// SGLangSpeculatingLimit is the most requests that SGLang runs when it speculates, unless it is told otherwise.
+const SGLangSpeculatingLimit = 48
+
+// mostRunning is a limit on SGLang's running requests that the user has not chosen, and 0 if there is none.
+func (c *Cell) mostRunning() int {
+	const flag = "--max-running-requests"
+	if c.Engine != "sglang" || c.hasArg([]string{flag}) {
+		return 0
+	}
+	most := 0
+	if c.Speculation.Drafts > 0 {
+		most = SGLangSpeculatingLimit
+	}
+	for _, f := range c.Launch.Flags() {
+		if f.Name == flag {
+			most, _ = strconv.Atoi(f.Value) // the server names a value that is wrong
+		}
+	}
+	return most
+}
+
+// PrecisionNote is for a setting precision that is not the checkpoint's. It takes the two.
+const PrecisionNote = "Precision %s sets only the type of the KV cache. The weights, and so the label, are %s."
+
+func (c *Cell) isBelowPool() bool {
+	o := c.Offload
+	largest := max(o.DRAM*spec.UsableShare(o.Backend), o.NVMe)
+	return c.Launch != nil && o.DRAM > 0 && largest <= c.poolInTier && !c.hasArg(poolFlags)
+}
