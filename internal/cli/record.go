@@ -24,14 +24,16 @@ import (
 )
 
 type recordCmd struct {
-	Listen   string         `default:"127.0.0.1:8001" placeholder:"ADDRESS" help:"Where clients connect: a port, or host:port (default: 127.0.0.1:8001). Without a host it is loopback."`
+	Listen   string         `default:"8001" placeholder:"ADDRESS" help:"A port on loopback, or host:port (default: 8001)."`
 	Upstream string         `required:"" placeholder:"URL" help:"The server that gets every request."`
-	Out      string         `required:"" placeholder:"FILE" help:"Traces to write at the end; .gz and .zst compress them."`
+	Out      string         `required:"" placeholder:"FILE" help:"Traces to write; .gz and .zst compress them."`
 	Grace    config.Seconds `default:"30" help:"Time that requests in flight get to end, after Ctrl-C."`
 }
 
 func (*recordCmd) Help() string {
-	return `Passes every request on unchanged, and keeps the lengths, times and sharing of those to the Chat Completions, Messages and Responses APIs. No text or key is stored. Ctrl-C or SIGTERM ends it and writes the traces. After a kill, "reprise traces import FILE.journal --out FILE" writes them.
+	return `Passes every request on unchanged, and keeps the lengths, times and sharing of those to the Chat
+Completions, Messages and Responses APIs. No text or key is stored. Ctrl-C or SIGTERM ends it and writes the traces.
+After a kill, "reprise traces import FILE.journal --out FILE" writes them.
 
 Example:
 
@@ -61,7 +63,8 @@ func (c *recordCmd) Run(a *app) error {
 	defer journal.Close()
 	defer a.Guard("the requests in flight, and then the traces")()
 
-	fmt.Fprintf(a.Stdout, "Recording at http://%s for %s; Ctrl-C writes %s\n", listener.Addr(), secret.URL(upstream), c.Out)
+	const heading = "Recording at http://%s for %s; Ctrl-C writes %s\n"
+	fmt.Fprintf(a.Stdout, heading, listener.Addr(), secret.URL(upstream), c.Out)
 	if tcp, ok := listener.Addr().(*net.TCPAddr); ok && tcp.IP != nil && !tcp.IP.IsLoopback() {
 		a.Say("other machines can connect here, and their keys and prompts arrive without TLS")
 	}

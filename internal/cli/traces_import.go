@@ -22,7 +22,11 @@ type importCmd struct {
 }
 
 func (*importCmd) Help() string {
-	return `Reads LiteLLM's standard log, OpenTelemetry GenAI spans, the transcripts of Claude Code and Codex, the journal of "reprise record", and rows like {"timestamp": ..., "request": {"messages": [...]}, "response": {"usage": {...}}} in the Chat Completions, Messages and Responses APIs. The traces hold lengths, times and block numbers, and no text, name or id.
+	return `Reads LiteLLM's standard log, OpenTelemetry GenAI spans, the transcripts of Claude Code and Codex, the
+journal of "reprise record", and rows of request bodies in the Chat Completions, Messages and Responses APIs. The
+traces hold lengths, times and block numbers, and no text, name or id. A row of a request body is like this:
+
+	{"timestamp": 1772366400, "duration": 2.5, "request": {"messages": [...]}, "response": {"usage": {...}}}
 
 Examples:
 

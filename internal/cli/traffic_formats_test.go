@@ -100,7 +100,8 @@ func TestSpansOfAgentsAndFailuresAreNoRequests(t *testing.T) {
 			`"gen_ai.usage.output_tokens":7,%s}}`
 		return fmt.Sprintf(text, second, operation, attributes)
 	}
-	const second = `"gen_ai.usage.input_tokens":100,"gen_ai.usage.cache_read.input_tokens":6400,"gen_ai.response.id":"r"`
+	const second = `"gen_ai.usage.input_tokens":100,"gen_ai.usage.cache_read.input_tokens":6400,` +
+		`"gen_ai.response.id":"r"`
 	inLab(t, func(l *lab) {
 		l.importRows(`{"spans":[`+strings.Join([]string{
 			span(0, "invoke_agent", `"gen_ai.usage.input_tokens":9999`),
@@ -164,7 +165,8 @@ func TestBadRowsAreNamedAndLeftOut(t *testing.T) {
 
 		out := filepath.Join(l.TempDir(), "out.jsonl")
 		l.reprise("traces", "import", path, "--strict", "--out", out).exits(2, "line 7: timestamp")
-		l.reprise("traces", "import", l.file("t.jsonl", mock.Sessions(1, 1, 1)), "--out", out).exits(2, "a trace already")
+		traces := l.file("t.jsonl", mock.Sessions(1, 1, 1))
+		l.reprise("traces", "import", traces, "--out", out).exits(2, "a trace already")
 		l.reprise("traces", "import", l.TempDir(), "--out", out).exits(2, "no request")
 		packed, _ := os.ReadFile(samples + "spans-console.json.gz")
 		l.reprise("traces", "import", l.file("cut.json.gz", string(packed[:2000])), "--out", out).exits(2, "cut off")

@@ -59,6 +59,7 @@ func TestSessionsWithTheVerySameTextStayApart(t *testing.T) {
 
 func TestAConversationIsFollowedThroughChanges(t *testing.T) {
 	first, second := said("assistant", "first", 1), said("assistant", "second", 1)
+	today := said("system", "today", 10)
 	start := []string{
 		asked(0, 768, "", rules, user("a")),
 		asked(2, 960, "", rules, user("a"), first, user("b")),
@@ -70,7 +71,7 @@ func TestAConversationIsFollowedThroughChanges(t *testing.T) {
 		"a new turn":               {[]string{rules, user("a"), first, user("b"), second, user("c")}, 15},
 		"a rewritten last message": {[]string{rules, user("a"), first, user("B"), second, user("c")}, 13},
 		"an edited question":       {[]string{rules, user("a"), first, user("B")}, 13},
-		"a new system prompt":      {[]string{said("system", "today", 10), user("a"), first, user("b"), second, user("c")}, 0},
+		"a new system prompt":      {[]string{today, user("a"), first, user("b"), second, user("c")}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inLab(t, func(l *lab) {

@@ -14,7 +14,7 @@ import (
 // forward passes one request on, and its reply back.
 func (o *Options) forward(transport http.RoundTripper, w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
-		http.Error(w, "reprise record is no tunnel; give its address as the API's base URL", http.StatusMethodNotAllowed)
+		http.Error(w, "reprise record is no tunnel; give its address as the base URL", http.StatusMethodNotAllowed)
 		return
 	}
 	// A server may answer before it has read the whole request. The client must then not use its connection again.

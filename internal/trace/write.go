@@ -38,7 +38,8 @@ func (w *wekaWriter) trace(t *Trace) {
 	if t.Sharing != "" {
 		w.model = "imported"
 	}
-	fmt.Fprintf(w, `{"id":%s,"models":[%q],"block_size":%d,"hash_id_scope":%q,`, quote(t.ID), w.model, t.BlockSize, scope)
+	fmt.Fprintf(w, `{"id":%s,"models":[%q],`, quote(t.ID), w.model)
+	fmt.Fprintf(w, `"block_size":%d,"hash_id_scope":%q,`, t.BlockSize, scope)
 	if t.IDSpace != "" {
 		fmt.Fprintf(w, `"hash_id_space":%s,`, quote(t.IDSpace))
 	}

@@ -151,7 +151,7 @@ func TestRealTracesComeBackFromRecord(t *testing.T) {
 	original := readTraces(t, dir)
 	proxy := startRecording(t, startCounter(t))
 	// The run is flat out, so it may be called invalid for sending late. Its requests are checked below.
-	args := []string{"run", "--url", proxy.url, "--traces", dir, "--out", t.TempDir(), "--users", "8", "--timing", "none"}
+	args := []string{"run", "--url", proxy.url, "--traces", dir, "--out", t.TempDir(), "--users=8", "--timing=none"}
 	said, _ := exec.CommandContext(t.Context(), setting(t, "REPRISE"), args...).CombinedOutput()
 	recorded := proxy.stop(t)
 

@@ -15,7 +15,7 @@ import (
 	"reprise/internal/traffic"
 )
 
-var errTooLarge = fmt.Errorf("this row is over %d MiB, the limit; write one request or span a line", traffic.MaxBytes>>20)
+var errTooLarge = fmt.Errorf("this row is over %d MiB, the limit; write one request a line", traffic.MaxBytes>>20)
 
 // rows splits a file into JSON objects. They may stand one a line, be spread over lines, or be in a list.
 type rows struct {
