@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -57,7 +56,7 @@ func (r *recording) stop(t *testing.T) *trace.Corpus {
 	if err := r.cmd.Wait(); err != nil {
 		t.Fatalf("%v\n%s", err, &r.stderr)
 	}
-	t.Logf("peak memory %d MB\n%s", r.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss/1000, report)
+	t.Logf("%s", report)
 	return readTraces(t, r.out)
 }
 
