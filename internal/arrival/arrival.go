@@ -10,8 +10,9 @@ import (
 	"time"
 )
 
-// maxAge keeps a step of the wall clock, which the kernel's stamps are on, from passing for a late read.
-const maxAge = 250 * time.Millisecond
+// The kernel's stamps are on the wall clock, and a step of that must not pass for a late read. So a stamp that is
+// older than maxAge counts only if that clock has kept within maxStep of the steady one.
+const maxAge, maxStep = 250 * time.Millisecond, 100 * time.Millisecond
 
 // Conn is a connection that one goroutine at a time reads.
 type Conn struct {
@@ -35,8 +36,9 @@ func (c *Conn) Latest(earliest time.Time) time.Time {
 	if c == nil {
 		return now
 	}
-	age := time.Duration(now.UnixNano() - c.stamp.Load())
-	if age < 0 || age > maxAge {
+	stamp := c.stamp.Load()
+	age := time.Duration(now.UnixNano() - stamp)
+	if stamp == 0 || age < 0 || age > maxAge && (now.Round(0).Sub(earliest)-now.Sub(earliest)).Abs() > maxStep {
 		return now
 	}
 	return now.Add(-min(age, now.Sub(earliest)))

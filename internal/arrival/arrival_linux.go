@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 	"unsafe"
@@ -14,6 +15,8 @@ type reading struct {
 	// raw is nil where there are no stamps.
 	raw     syscall.RawConn
 	try     func(fd uintptr) (done bool)
+	silence func(fd uintptr)
+	timer   *time.Timer
 	message syscall.Msghdr
 	data    syscall.Iovec
 	control struct {
@@ -34,6 +37,7 @@ func (c *Conn) enable(tcp *net.TCPConn) {
 	_ = raw.Control(func(fd uintptr) { // it fails only on a closed connection
 		if syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_TIMESTAMPNS, 1) == nil {
 			c.raw, c.try = raw, c.receive
+			c.silence = func(fd uintptr) { c.mute(fd, true) }
 		}
 	})
 }
@@ -59,16 +63,27 @@ func (r *reading) mute(fd uintptr, on bool) {
 	_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, least) // it fails only on a closed socket
 }
 
-// Rest lets data gather for a time, without a wake-up for each piece. It does nothing without stamps.
-// Only the goroutine that reads may call it.
-func (c *Conn) Rest(d time.Duration) {
+// Rest lets data gather for a time or until cancel is closed, without a wake-up for each piece. It does nothing without
+// stamps. Only the goroutine that reads may call it. It must not allocate, or in a collection of garbage each of
+// thousands of readers would be made to help.
+func (c *Conn) Rest(d time.Duration, cancel <-chan struct{}) {
 	if c == nil || c.stamp.Load() == 0 {
 		return
 	}
 	if !c.muted {
-		_ = c.raw.Control(func(fd uintptr) { c.mute(fd, true) })
+		_ = c.raw.Control(c.silence)
 	}
-	time.Sleep(d)
+	if c.timer == nil {
+		c.timer = time.NewTimer(d)
+	} else {
+		c.timer.Reset(d)
+	}
+	select {
+	case <-c.timer.C:
+		// The runtime puts goroutines that a timer woke before those that a socket woke, whose times matter more.
+		runtime.Gosched()
+	case <-cancel:
+	}
 }
 
 func (c *Conn) Read(p []byte) (int, error) {

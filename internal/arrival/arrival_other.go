@@ -12,4 +12,4 @@ type reading struct{}
 func (*Conn) enable(*net.TCPConn) {}
 
 // Rest does nothing, since a late read would spoil the times.
-func (*Conn) Rest(time.Duration) {}
+func (*Conn) Rest(time.Duration, <-chan struct{}) {}

@@ -22,7 +22,8 @@ func TestAgentXFiguresAreOverFinishedRequests(t *testing.T) {
 		}}
 		l.serve(server)
 		// The start is at 28.5 s, so turn 14 primes, ten more warm up, and turn 25 follows after its gap of a second.
-		o := l.run(mock.Sessions(1, 58, 8), "--scenario", "agentx", "--start-range", "0.25:0.25", "--duration", "13", "--gpus", "2")
+		const flags = "--scenario agentx --start-range 0.25:0.25 --duration 13 --gpus 2"
+		o := l.run(mock.Sessions(1, 58, 8), strings.Fields(flags)...)
 		o.exits(0, "NOT comparable", "--start-range is not 0.25:0.75", "--duration is under the 900 s").finds("off_scenario")
 		var sent []string
 		for _, c := range server.Calls() {
@@ -97,7 +98,10 @@ func TestAScenarioGivesASweepItsDefaults(t *testing.T) {
 		l.equal("a scenario without one", plain.Scenario == nil, true)
 		l.equal("departures, for the traces and the prediction", len(same.Scenario.Departures), 2)
 		l.equal("departures, with the cap", len(other.Scenario.Departures), 3)
-		prints := map[string]bool{plain.Workload.Fingerprint: true, same.Workload.Fingerprint: true, other.Workload.Fingerprint: true}
+		prints := map[string]bool{}
+		for _, o := range []*outcome{plain, same, other} {
+			prints[o.Workload.Fingerprint] = true
+		}
 		l.equal("fingerprints", len(prints), 3)
 
 		run.Settings.Traces = []string{"hf://semianalysisai/cc-traces-weka-062126-256k"}

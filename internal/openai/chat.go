@@ -106,9 +106,9 @@ func (chat) readDelta(c *chunk, s *scanner) {
 	for key := s.first(); key != nil; key = s.member() {
 		switch string(key) {
 		case "content":
-			c.text = s.filled() || c.text
+			c.text = c.readWords(s) || c.text
 		case "reasoning", "reasoning_content", "tool_calls":
-			c.output = s.filled() || c.output
+			c.output = c.readWords(s) || c.output
 		default:
 			s.skip()
 		}

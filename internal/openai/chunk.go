@@ -10,6 +10,8 @@ type chunk struct {
 	last   bool // nothing of the reply follows
 	// workers is the object in which Dynamo names them.
 	workers []byte
+	// words is where in the event the generated text starts and ends, if it is one string that is not empty.
+	words [2]int
 	usage
 }
 
@@ -56,6 +58,17 @@ func finishReason(word []byte) []byte {
 		return reason
 	}
 	return word
+}
+
+// readWords skips a value with generated output, and reports whether it has any.
+func (c *chunk) readWords(s *scanner) bool {
+	isString := s.peek() == '"'
+	from := s.i
+	filled := s.filled()
+	if isString && filled {
+		c.words = [2]int{from + 1, s.i - 1}
+	}
+	return filled
 }
 
 // readUsage reads counts in OpenAI's style, of which it takes the names.

@@ -49,6 +49,7 @@ type Client struct {
 	born       time.Time
 	lastOutput atomic.Int64 // nanoseconds after born
 	tokens     atomic.Int64
+	packing    packing
 }
 
 // idleTimeout is below the 5 s after which vLLM, SGLang and llama.cpp close a connection.
@@ -95,6 +96,7 @@ func newTransport(opts Options) *http.Transport {
 		MaxIdleConnsPerHost: 1 << 20,
 		IdleConnTimeout:     idleTimeout,
 		DisableCompression:  true,
+		WriteBufferSize:     1 << 10, // for the headers; a body has a buffer from the pool
 		Protocols:           new(http.Protocols),
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := dial(ctx, network, address)

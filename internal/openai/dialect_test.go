@@ -185,7 +185,7 @@ func TestAChunkAllocatesNothing(t *testing.T) {
 		if n := testing.AllocsPerRun(900, func() {
 			data, _, _ := stream.next()
 			c, _ := dialects[api].parse(data)
-			tally.add(&c, stream.at, always)
+			tally.add(&c, 1, stream.at, always)
 		}); n > 0 || tally.chunks != 901 {
 			t.Errorf("%s: %g allocations for each of %d chunks", api.Name(), n, tally.chunks)
 		}
@@ -201,7 +201,7 @@ func BenchmarkChunk(b *testing.B) {
 				source.Reset(event)
 				data, _, _ := stream.next()
 				c, _ := d.parse(data)
-				tally.add(&c, stream.at, always)
+				tally.add(&c, 1, stream.at, always)
 			}
 		})
 	}

@@ -55,7 +55,7 @@ func TestRealStreams(t *testing.T) {
 		tally := newTally(time.Now())
 		for _, data := range split(bytes.NewReader(text)) {
 			if c, ok := (chat{}).parse([]byte(data)); ok {
-				tally.add(&c, time.Now(), always)
+				tally.add(&c, 1, time.Now(), always)
 			}
 		}
 		r := record.Request{Outcome: record.OK}

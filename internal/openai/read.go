@@ -6,14 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"reprise/internal/record"
 )
 
 // read follows a reply to its end, and returns why it failed if it did.
 func (x *exchange) read(stream *events) (record.Kind, string) {
+	var usual pattern
 	for count := 0; ; count++ {
+		// Or a server that ignores the limit could keep a run going for ever.
+		if x.chunks > 4*x.rec.PlannedOutput+1024 {
+			const message = "the reply went on for %d chunks, although max_tokens was %d"
+			return record.KindProtocol, fmt.Sprintf(message, x.chunks, x.rec.PlannedOutput)
+		}
+		if repeats := stream.skipRepeats(&usual); repeats > 0 {
+			x.take(&usual.chunk, repeats, stream)
+			continue
+		}
 		data, name, err := stream.next()
 		switch {
 		case err != nil && count == 0 && len(stream.other) > 0:
@@ -40,19 +49,26 @@ func (x *exchange) read(stream *events) (record.Kind, string) {
 		if c.workers != nil {
 			x.noteDynamoWorkers(c.workers)
 		}
-		if tokens, arrived := x.add(&c, stream.at, x.InWindow); arrived {
-			x.watchdog.output(stream.at)
-			x.lastOutput.Store(int64(stream.at.Sub(x.born)))
-			x.tokens.Add(int64(tokens))
-			// Or a server that ignores the limit could keep a run going for ever.
-			if x.chunks > 4*x.rec.PlannedOutput+1024 {
-				const message = "the reply went on for %d chunks, although max_tokens was %d"
-				return record.KindProtocol, fmt.Sprintf(message, x.chunks, x.rec.PlannedOutput)
-			}
-		}
+		x.take(&c, 1, stream)
+		usual.learn(data, &c)
 		if c.last {
 			return x.drain(stream)
 		}
+	}
+}
+
+// take counts a chunk that came so many times in the latest read.
+func (x *exchange) take(c *chunk, times int, stream *events) {
+	isFirst := x.chunks == 0
+	tokens, arrived := x.add(c, times, stream.at, x.InWindow)
+	x.unread = stream.readAt.Sub(stream.at)
+	if isFirst || len(c.finish) > 0 {
+		x.readLag = max(x.readLag, min(x.unread, stream.readAt.Sub(stream.restedUntil)))
+	}
+	if arrived {
+		x.watchdog.output(stream.at)
+		x.lastOutput.Store(int64(stream.at.Sub(x.born)))
+		x.tokens.Add(int64(tokens))
 	}
 }
 
@@ -61,27 +77,6 @@ func (x *exchange) drain(stream *events) (record.Kind, string) {
 	x.watchdog.drain()
 	_, _ = io.CopyN(io.Discard, stream.r, maxErrorBody) // only the connection is at stake now
 	return x.ending(io.EOF)
-}
-
-// rest is how long the next chunks can wait to be read. Waking for each is most of a replay's work, yet only the times
-// of the first and the last are kept, and which side of the window's ends each is on. So it never rests near
-// one of those.
-func (x *exchange) rest() time.Duration {
-	const (
-		longest = 100 * time.Millisecond
-		// What is left of a reply is taken to come at 500 tokens a second, or four times its pace so far if that is more.
-		quickest, speedUp = 2 * time.Millisecond, 4
-	)
-	if !x.Forced || !x.running || x.chunks < 4 || x.firstText.IsZero() {
-		return 0
-	}
-	elapsed, now := x.last.Sub(x.first), time.Now()
-	perToken := min(quickest, elapsed/time.Duration(speedUp*max(1, x.seen)))
-	d := min(longest, x.opts.StallTimeout/4, perToken*time.Duration(x.rec.PlannedOutput-x.seen))
-	if d <= elapsed/time.Duration(x.chunks) || x.InWindow(x.last) != x.InWindow(now.Add(d+d/2)) {
-		return 0
-	}
-	return d
 }
 
 // ending judges a stream that has stopped.

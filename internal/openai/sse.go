@@ -24,8 +24,12 @@ type events struct {
 	socket   *arrival.Conn // may be nil
 	// at is when the data of the latest read reached the socket.
 	at time.Time
+	// readAt is when it was read.
+	readAt time.Time
 	// rest, if it is not nil, says how long the next read can wait.
-	rest func() time.Duration
+	rest        func() time.Duration
+	restedUntil time.Time
+	cancel      <-chan struct{} // ends a rest
 	// backlog says that the latest read was large, so more may be waiting.
 	backlog bool
 	// other keeps the start of whatever was no event, to show a reply that is not a stream.
@@ -111,10 +115,12 @@ func (e *events) fill() {
 	}
 	if e.rest != nil && !e.backlog {
 		if d := e.rest(); d > 0 {
-			e.socket.Rest(d)
+			e.restedUntil = time.Now().Add(d)
+			e.socket.Rest(d, e.cancel)
 		}
 	}
 	var n int
 	n, e.err = e.r.Read(e.buf[e.to:])
-	e.at, e.to, e.backlog = e.socket.Latest(e.at), e.to+n, n > len(e.buf)/2
+	e.at, e.to, e.backlog = e.socket.Latest(e.at), e.to+n, n > 3*len(e.buf)/4
+	e.readAt = time.Now()
 }

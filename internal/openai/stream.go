@@ -30,6 +30,8 @@ type Call struct {
 	WorkerHeader string
 	// Forced says that the reply will have its planned length.
 	Forced bool
+	// LongestRest is how long chunks whose times are not kept may wait to be read.
+	LongestRest time.Duration
 	// Origin is when the run began.
 	Origin time.Time
 	// InWindow reports whether output at that time counts toward throughput.
@@ -44,6 +46,9 @@ func (c Cause) Error() string { return string(c) }
 // drainTime is how long a server has after its last event to end its reply, so that the connection can be used again.
 const drainTime = time.Second
 
+// leastReadLag is the least that is worth a record.
+const leastReadLag = 5 * time.Millisecond
+
 var readBuffers = sync.Pool{New: func() any { return new([4 << 10]byte) }}
 
 // exchange is a call in progress.
@@ -53,11 +58,16 @@ type exchange struct {
 	tally
 	rec      *record.Request
 	watchdog *watchdog
-	socket   atomic.Pointer[arrival.Conn]
+	// readLag is how late the first and the last events were read.
+	readLag time.Duration
+	// unread is how long the latest event lay in the socket, a rest included.
+	unread time.Duration
+	socket atomic.Pointer[arrival.Conn]
 }
 
 // Send makes the request and completes its record, in which the planned lengths must be set.
-func (c *Client) Send(ctx context.Context, call *Call, rec *record.Request) {
+// It returns how long the reply's end lay unread.
+func (c *Client) Send(ctx context.Context, call *Call, rec *record.Request) (unread time.Duration) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	start := time.Now() // before the body is measured: making it is part of sending it
@@ -76,6 +86,13 @@ func (c *Client) Send(ctx context.Context, call *Call, rec *record.Request) {
 	x.prompt, x.cached = c.dialect.totals(x.usage)
 	x.fill(rec, time.Now(), call.InWindow)
 	c.tokens.Add(int64(max(0, rec.Output-x.seen)))
+	if x.readLag >= leastReadLag {
+		rec.ReadLag = record.Millis(x.readLag.Seconds())
+	}
+	if rec.Outcome == record.OK && rec.Usage && !x.running {
+		c.packing.add(rec.Output, rec.Chunks)
+	}
+	return x.unread
 }
 
 // explain replaces the error of a request that this side ended.
@@ -117,7 +134,8 @@ func (x *exchange) run(ctx context.Context) (record.Kind, string) {
 	}
 	buf := readBuffers.Get().(*[4 << 10]byte)
 	defer readBuffers.Put(buf)
-	return x.read(&events{r: resp.Body, buf: buf[:], socket: x.socket.Load(), at: x.start, rest: x.rest})
+	stream := &events{r: resp.Body, buf: buf[:], socket: x.socket.Load(), at: x.start, rest: x.rest, cancel: ctx.Done()}
+	return x.read(stream)
 }
 
 // send retries once if a connection that had been idle fails before any reply: the server closed it meanwhile.

@@ -33,8 +33,8 @@ func newTally(start time.Time) tally {
 	return tally{start: start, usage: noUsage}
 }
 
-// add takes in a chunk, and returns how many tokens arrived with it and whether any output did.
-func (t *tally) add(c *chunk, at time.Time, inWindow func(time.Time) bool) (tokens int, arrived bool) {
+// add takes in a chunk so many times, and returns how many tokens arrived and whether any output did.
+func (t *tally) add(c *chunk, times int, at time.Time, inWindow func(time.Time) bool) (tokens int, arrived bool) {
 	t.update(&c.usage)
 	if len(c.finish) > 0 {
 		t.finish, t.finishReason = at, string(c.finish)
@@ -47,7 +47,8 @@ func (t *tally) add(c *chunk, at time.Time, inWindow func(time.Time) bool) (toke
 	if !c.output && !(t.running && grew) {
 		return 0, false
 	}
-	if tokens = 1; t.running {
+	tokens = times
+	if t.running {
 		tokens = max(0, c.completion-t.seen)
 	}
 	counts := inWindow(at)
@@ -55,7 +56,7 @@ func (t *tally) add(c *chunk, at time.Time, inWindow func(time.Time) bool) (toke
 		t.first, t.firstChunk, t.firstInWindow = at, tokens, counts
 	}
 	if at.Sub(t.first) < time.Millisecond {
-		t.burst++
+		t.burst += times
 	}
 	if c.text && t.firstText.IsZero() {
 		t.firstText = at
@@ -63,7 +64,7 @@ func (t *tally) add(c *chunk, at time.Time, inWindow func(time.Time) bool) (toke
 	if counts {
 		t.inWindow += tokens
 	}
-	t.last, t.chunks, t.seen = at, t.chunks+1, t.seen+tokens
+	t.last, t.chunks, t.seen = at, t.chunks+times, t.seen+tokens
 	return tokens, true
 }
 

@@ -28,7 +28,7 @@ type part struct {
 func (b *Body) Size() int64 {
 	lex, size := words(), len(b.head)
 	for _, p := range b.parts {
-		size += len(p.literal) + lex.render(nil, p.span, b.blockSize)
+		size += len(p.literal) + lex.size(p.span, b.blockSize)
 	}
 	return int64(size)
 }

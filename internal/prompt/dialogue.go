@@ -59,6 +59,17 @@ func (b *border) turnTo(r role, at int) *border {
 	return b.then(r, at)
 }
 
+// System is the length of the system message, and 0 if there is none.
+func (c Cut) System() int {
+	end := c.Named
+	for m := c.last; m != nil; m, end = m.prev, m.at {
+		if m.role == systemRole {
+			return end
+		}
+	}
+	return 0
+}
+
 // Spans gives each message's tokens a space that depends on its start and role. Two prompts then have the same
 // prefix in common as a server finds, which sees the template's tokens at each border.
 func (c Cut) Spans(spans []prefix.Span) []prefix.Span {

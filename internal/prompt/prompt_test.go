@@ -20,7 +20,7 @@ var chat = Envelope{Form: Form{Messages: "messages", Limit: "max_tokens"}}
 
 func decode(t rapid.TB, b *Body, wrap func(io.Reader) io.Reader) *mock.Call {
 	text, _ := io.ReadAll(wrap(b.Reader()))
-	var call mock.Call
+	call := mock.Call{Body: text}
 	if err := json.Unmarshal(text, &call); err != nil || int64(len(text)) != b.Size() {
 		t.Fatalf("%d bytes of a stated %d, %v: %s", len(text), b.Size(), err, text)
 	}
@@ -98,6 +98,21 @@ func TestBlocksDifferInTheirFirstWords(t *testing.T) {
 	if perToken := float64(b.Size()) / 400_000; len(heads) != 100_000 || perToken < 4 || perToken > 5 {
 		t.Errorf("%d different blocks of 100,000, at %.2f bytes a token", len(heads), perToken)
 	}
+}
+
+// A reader with little room takes a word at a time, and so none of the shortcuts for whole blocks and known sizes.
+func TestLongPromptsAreTheSameHoweverTheyAreRead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		span := prefix.Span{Space: rapid.Uint64Range(0, 3).Draw(t, "space")}
+		span.Start = rapid.Int64Range(0, 1).Draw(t, "start")
+		span.Len = rapid.IntRange(1, 3000).Draw(t, "length")
+		blockSize := rapid.SampledFrom([]int{4, 64, 1024}).Draw(t, "block")
+		builder := NewBuilder(chat, record.Template{})
+		body := builder.assemble(&border{role: user}, []prefix.Span{span}, span.Len, blockSize, 1)
+		if !slices.Equal(decode(t, body, whole).Body, decode(t, body, iotest.OneByteReader).Body) {
+			t.Fatal("the texts differ")
+		}
+	})
 }
 
 // Nothing is made ahead or kept, so a request's cost does not depend on the turns before it.

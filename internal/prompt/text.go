@@ -8,6 +8,7 @@ import (
 	_ "embed"
 	"encoding/binary"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -23,6 +24,8 @@ const (
 	headWords = 4
 	headBits  = 10 // a word of the head is one of 2^10
 	poolWords = 1 << 17
+	// The pool ends with spareWords of its start again, so that a block of that size is one copy wherever it begins.
+	spareWords = 1 << 10
 	// maxWord is the most bytes of a word with its space, and slack what render may write past its end.
 	maxWord, slack = 6, 8
 )
@@ -41,14 +44,18 @@ var words = sync.OnceValue(func() *lexicon {
 	list := strings.Fields(wordList)
 	rng := rand.New(rand.NewPCG(1, 1))
 	rng.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
-	lex := &lexicon{pool: make([]byte, 0, poolWords*maxWord), offsets: make([]uint32, 1, poolWords+1)}
+	lex := &lexicon{pool: make([]byte, 0, poolWords*maxWord), offsets: make([]uint32, 1, poolWords+spareWords+1)}
 	for i := range lex.heads {
 		packed := [8]byte{' ', 7: byte(1 + len(list[i]))}
 		copy(packed[1:], list[i])
 		lex.heads[i] = binary.LittleEndian.Uint64(packed[:])
 	}
-	for range poolWords {
-		lex.pool = append(append(lex.pool, ' '), list[rng.IntN(len(list))]...)
+	for i := range poolWords + spareWords {
+		if i < poolWords {
+			lex.pool = append(append(lex.pool, ' '), list[rng.IntN(len(list))]...)
+		} else {
+			lex.pool = append(lex.pool, lex.pool[lex.offsets[i-poolWords]:lex.offsets[i-poolWords+1]]...)
+		}
 		lex.offsets = append(lex.offsets, uint32(len(lex.pool)))
 	}
 	return lex
@@ -67,6 +74,10 @@ func name(space, block uint64) uint64 {
 func (lex *lexicon) render(dst []byte, s prefix.Span, blockSize int) (size int) {
 	block, from := uint64(s.Start)/uint64(blockSize), int(s.Start%int64(blockSize))
 	for left := s.Len; left > 0; block, from = block+1, 0 {
+		if whole := left / blockSize; from == 0 && whole > 0 && blockSize >= headWords && blockSize <= spareWords {
+			size = lex.renderBlocks(dst, size, s.Space, block, whole, blockSize)
+			block, left = block+uint64(whole), left-whole*blockSize
+		}
 		id, to := name(s.Space, block), min(blockSize, from+left)
 		left -= to - from
 		for ; from < min(to, headWords); from++ {
@@ -87,4 +98,49 @@ func (lex *lexicon) render(dst []byte, s prefix.Span, blockSize int) (size int) 
 		}
 	}
 	return size
+}
+
+// renderBlocks is render for whole blocks, which nearly all are. It writes after size bytes, and returns the new size.
+// The pool is seldom in the processor's cache, so it looks up several blocks at a time, and their loads overlap.
+func (lex *lexicon) renderBlocks(dst []byte, size int, space, first uint64, count, blockSize int) int {
+	var ids [32]uint64
+	var places [len(ids)]struct{ from, to uint32 }
+	for done := 0; done < count; done += len(ids) {
+		batch := ids[:min(len(ids), count-done)]
+		for i := range batch {
+			batch[i] = name(space, first+uint64(done+i))
+			at := int(batch[i] >> 47)
+			places[i].from, places[i].to = lex.offsets[at+headWords], lex.offsets[at+blockSize]
+		}
+		if dst != nil {
+			for _, place := range places[:len(batch)] {
+				prefetch(lex.pool[place.from:place.to])
+			}
+		}
+		for i, id := range batch {
+			for range headWords {
+				word := lex.heads[id%(1<<headBits)]
+				if dst != nil {
+					binary.LittleEndian.PutUint64(dst[size:], word)
+				}
+				size, id = size+int(word>>56), id>>headBits
+			}
+			text := lex.pool[places[i].from:places[i].to]
+			if dst != nil {
+				copy(dst[size:], text)
+			}
+			size += len(text)
+		}
+	}
+	return size
+}
+
+// prefetch reads a byte of each cache line of a text. Unlike a copy, that does not wait for one before the next.
+func prefetch(text []byte) {
+	const line = 64
+	var sum byte
+	for i := 0; i < len(text); i += line {
+		sum += text[i]
+	}
+	runtime.KeepAlive(sum)
 }

@@ -68,6 +68,8 @@ type Request struct {
 	TPOT       *float64 `json:"tpot_ms"`
 	ChunkGap   *float64 `json:"chunk_gap_ms"`
 	E2E        float64  `json:"e2e_ms"` // until it finished, failed or was cancelled
+	// ReadLag is how late the client read the reply's start or end. It is left out below 5 ms.
+	ReadLag float64 `json:"read_lag_ms,omitzero"`
 
 	// Usage says that the token counts are the server's.
 	Usage      bool `json:"usage"`

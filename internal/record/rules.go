@@ -87,7 +87,8 @@ func (s *Settings) ScenarioDepartures() []string {
 	var departures []string
 	for _, rule := range slices.Concat(AgentXRules, agentXKeeps) {
 		if rule.holds != nil && !rule.holds(s) {
-			departures = append(departures, fmt.Sprintf("--%s is not %s, which changes %s.", rule.Flag, rule.Word, rule.effect))
+			why := fmt.Sprintf("--%s is not %s, which changes %s.", rule.Flag, rule.Word, rule.effect)
+			departures = append(departures, why)
 		}
 	}
 	if s.Duration < agentXLeastDuration {

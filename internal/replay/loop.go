@@ -142,24 +142,6 @@ func (r *runner) halt(state record.State, cause record.Kind) {
 	r.stop(openai.Cause(cause))
 }
 
-func (r *runner) launch(ctx context.Context, send *schedule.Send) {
-	r.inFlight++
-	r.run.PeakInFlight = max(r.run.PeakInFlight, r.inFlight)
-	if r.dump != nil {
-		r.dump.Add(send)
-	}
-	go func() {
-		res := &result{send: send, rec: send.Record()}
-		body := build(r.bodies, send)
-		res.rec.PlannedInput, res.rec.Template, res.rec.Raised = body.Tokens, body.Template, body.Raised
-		call := &openai.Call{Body: body, Forced: !r.job.Settings.NaturalStop, Origin: r.origin, InWindow: r.inWindow}
-		r.address(call, send, &res.rec)
-		r.clients[res.rec.URL].Send(ctx, call, &res.rec)
-		res.at = r.now()
-		r.results <- res
-	}()
-}
-
 func (r *runner) finish(res *result) {
 	r.inFlight--
 	r.counted.correct(res.send, &res.rec)

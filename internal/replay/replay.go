@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -74,6 +75,12 @@ func Run(ctx context.Context, job *Job) (*record.Run, error) {
 		return nil, fmt.Errorf("cannot write the run to %s: %w", job.Out, err)
 	}
 	r.watch = r.startWatch(ctx)
+	if r.workload.Connections() > crowd {
+		collecting, stop := context.WithCancel(ctx)
+		defer runtime.GC() // so that the report finds room where the connections were
+		defer stop()
+		go collectEarly(collecting)
+	}
 	r.loop(ctx)
 	r.watch.end()
 	if err := r.closeFiles(); err != nil {

@@ -19,19 +19,6 @@ type chained struct {
 	main []*call
 }
 
-// branch is chains that one turn of the main chain spawns, and another joins.
-type branch struct {
-	spawn, join int // join is -1 if none does
-	isSubagent  bool
-}
-
-// offshoot is the chains of a subagent, or one chain of the main stream.
-type offshoot struct {
-	branch
-	start  float64
-	chains []*chain
-}
-
 func newChainedScript(t *trace.Trace, s *record.Settings, limit int) *script {
 	c := chained{script: &script{trace: t}, settings: s}
 	if len(t.Streams[0].Requests) == 0 {
@@ -89,7 +76,7 @@ func (c *chained) addChain(ch, first *chain, limit int) {
 			continue
 		}
 		before := len(c.steps) - 1
-		idle := st.start - c.steps[before].start - ch.calls[i-1].took()
+		idle := st.start - c.steps[before].start - took(ch.calls[i-1].Request)
 		if c.settings.Timing == record.TimingThink && trace.Known(call.ThinkTime) {
 			idle = call.ThinkTime
 		}
@@ -107,7 +94,7 @@ func opensAlike(ch, first *chain, opening, blockSize int) bool {
 
 // keepOrder holds each step back for the last one of every other chain that had ended by its recorded start.
 func (c *chained) keepOrder(chains []*chain, firsts map[*chain]int) {
-	end := func(i int) float64 { return c.steps[i].start + (&call{Request: c.steps[i].request}).took() }
+	end := func(i int) float64 { return c.steps[i].start + took(c.steps[i].request) }
 	for _, ch := range chains {
 		for i := range ch.calls {
 			st := &c.steps[firsts[ch]+i]
@@ -130,81 +117,6 @@ func (c *chained) keepOrder(chains []*chain, firsts map[*chain]int) {
 			// Those that ended before the latest began are waited for by that one.
 			isCovered := func(j int) bool { return c.steps[j].start < latest-sameTime && end(j) <= latest }
 			st.holds = slices.Clone(slices.DeleteFunc(ended, isCovered))
-		}
-	}
-}
-
-func listedBefore(turn int) func(*call) bool { return func(c *call) bool { return c.turn < turn } }
-
-// lastTurn is the last turn of the main chain for which something is true, or -1.
-func (c *chained) lastTurn(is func(*call) bool) int {
-	for turn, call := range slices.Backward(c.main) {
-		if is(call) {
-			return turn
-		}
-	}
-	return -1
-}
-
-// joinOf is the first turn of the main chain after a spawn that began once something had ended, or -1.
-func (c *chained) joinOf(spawn int, end float64) int {
-	for turn := spawn + 1; turn < len(c.main); turn++ {
-		if c.steps[turn].start+sameTime >= c.clock.read(end) {
-			return turn
-		}
-	}
-	return -1
-}
-
-func lastEnd(chains ...*chain) float64 {
-	end := math.Inf(-1)
-	for _, ch := range chains {
-		for _, call := range ch.calls {
-			end = max(end, call.end())
-		}
-	}
-	return end
-}
-
-func (c *chained) offshoots(streams [][]*chain) []offshoot {
-	var all []offshoot
-	for _, chains := range streams[1:] {
-		stream := &c.trace.Streams[chains[0].calls[0].stream]
-		start, end := chains[0].calls[0].start, stream.End
-		spawn := c.lastTurn(listedBefore(stream.After))
-		all = append(all, offshoot{branch{spawn, c.joinOf(spawn, end), true}, c.clock.read(start), chains})
-	}
-	for _, ch := range streams[0][1:] {
-		first := ch.calls[0]
-		spawn := max(0, c.lastTurn(func(turn *call) bool { return turn.rank < first.rank }))
-		all = append(all, offshoot{branch{spawn, c.joinOf(spawn, lastEnd(ch)), false}, c.clock.read(first.start), []*chain{ch}})
-	}
-	return all
-}
-
-// link has the main chain spawn and join the others. A branch begins as its spawning turn ends, without the recorded
-// gap. One that began while that turn was in flight counts from the turn's start.
-func (c *chained) link(offshoots []offshoot, firsts map[*chain]int) {
-	starts := map[branch]float64{}
-	for _, o := range offshoots {
-		if start, known := starts[o.branch]; !known || o.start < start {
-			starts[o.branch] = o.start
-		}
-	}
-	for _, o := range offshoots {
-		parent, from := &c.steps[o.spawn], starts[o.branch]
-		waiters := &parent.next
-		if took := c.main[o.spawn].took(); took > 0 && from < parent.start+took {
-			waiters, from = &parent.alongside, parent.start
-		}
-		for _, ch := range o.chains {
-			first := &c.steps[firsts[ch]]
-			first.gap, first.waits, first.spawned = scaled(first.start-from, c.settings), 1, true
-			*waiters = append(*waiters, firsts[ch])
-			c.talks[first.talk].spawner = o.spawn
-			if o.join >= 0 {
-				c.steps[o.join].joins = append(c.steps[o.join].joins, firsts[ch]+len(ch.calls)-1)
-			}
 		}
 	}
 }

@@ -31,11 +31,12 @@ type call struct {
 	chain *chain
 }
 
-func (c *call) end() float64 { return c.start + c.took() }
+func (c *call) end() float64 { return c.start + took(c.Request) }
 
-func (c *call) took() float64 {
-	if trace.Known(c.APITime) {
-		return max(0, c.APITime)
+// took is a request's recorded length in seconds, or 0.
+func took(r *trace.Request) float64 {
+	if trace.Known(r.APITime) {
+		return max(0, r.APITime)
 	}
 	return 0
 }

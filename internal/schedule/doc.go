@@ -5,8 +5,13 @@
 // A play (play.go) is one pass through a script with a salt of its own. Schedule hands plays to users and
 // keeps the window.
 //
+// A script has a trace's streams as they are listed (listed.go), or split into chains as AIPerf splits them
+// (chains.go, chained.go). Users who start by time warm up together (warmup.go). The AgentX scenario is only a
+// choice of these settings, which record.Rules holds.
+//
 // These hold for any order of outcomes:
 //   - Conservation: each step of a play is sent or skipped, once.
 //   - Causality: nothing is due before all that it waits for has ended.
-//   - Determinism: a user's traces and start points depend on the seed and its number alone.
+//   - Determinism: a user's traces and start points depend on the seed and its number alone, unless traces go
+//     in order. Then its first play does, and later ones also on who finishes first.
 package schedule

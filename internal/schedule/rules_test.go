@@ -75,7 +75,8 @@ func TestWhenRequestsGoUnderTheRules(t *testing.T) {
 			"0.0@0 0.1@10 0.2@20 0.3@30"},
 	} {
 		set := settings(record.TimingRecorded)
-		set.Rules, set.Duration, set.MaxDelay, set.StartRange = c.rules, c.duration, record.NoDelayCap, [2]float64{0.5, 0.5}
+		set.Rules, set.Duration = c.rules, c.duration
+		set.MaxDelay, set.StartRange = record.NoDelayCap, [2]float64{0.5, 0.5}
 		_, log := drive(t, set, 0, tenSeconds, c.tr)
 		var got []string
 		for _, r := range log {
@@ -123,12 +124,28 @@ func TestTheIdealFollowsTheMessages(t *testing.T) {
 	}
 }
 
+func TestPlaysOfOneTraceShareItsSystemMessage(t *testing.T) {
+	set := settings(record.TimingNone)
+	set.Layout, set.InOrder, set.Duration, set.StartRange = record.LayoutAIPerf, true, 35, [2]float64{}
+	a, b := session([]trace.Request{turn(0, 5)}), session([]trace.Request{turn(0, 5)})
+	a.Streams[0].Opening, b.Streams[0].Opening = 100, 130
+	_, log := drive(t, set, 0, tenSeconds, a, b)
+	var got []int
+	for _, r := range log {
+		got = append(got, r.Ideal)
+	}
+	if want := []int{0, 0, 128, 192}; !slices.Equal(got, want) {
+		t.Errorf("%v tokens, want %v", got, want)
+	}
+}
+
 var anyRules = rapid.Custom(func(t *rapid.T) record.Rules {
 	caps := rapid.SampledFrom([]float64{0, 3})
 	return record.Rules{
 		SessionIdleCap: caps.Draw(t, "session"), SystemIdleCap: caps.Draw(t, "system"),
 		StartByTime: true, WarmupRequests: rapid.IntRange(0, 4).Draw(t, "warm-up"),
-		InOrder: rapid.Bool().Draw(t, "in order"), DropTraces: rapid.Bool().Draw(t, "drop"), Chains: rapid.Bool().Draw(t, "chains"),
+		InOrder: rapid.Bool().Draw(t, "in order"), DropTraces: rapid.Bool().Draw(t, "drop"),
+		Chains: rapid.Bool().Draw(t, "chains"),
 	}
 })
 
@@ -142,7 +159,8 @@ func TestUnderAnyRulesNothingIsLostOrStuck(t *testing.T) {
 				r.In += 100 * sizes.Draw(t, "in")
 			}
 		}
-		set.Rules, set.Layout, set.Users = anyRules.Draw(t, "rules"), record.LayoutAIPerf, rapid.IntRange(1, 3).Draw(t, "users")
+		set.Rules, set.Layout = anyRules.Draw(t, "rules"), record.LayoutAIPerf
+		set.Users = rapid.IntRange(1, 3).Draw(t, "users")
 		s, log := drive(t, set, 500, anyServer(t), corpus...)
 		if len(log)+s.Skipped() != s.Requests {
 			t.Fatalf("%d sent and %d skipped of %d", len(log), s.Skipped(), s.Requests)
@@ -153,7 +171,8 @@ func TestUnderAnyRulesNothingIsLostOrStuck(t *testing.T) {
 		opens, _ := s.Window()
 		rushes, lastSent, busyUntil := make([]int, set.Users), make([]float64, set.Users), 0.0
 		for _, r := range log {
-			if r.Priming != (r.Phase == record.Warmup) || r.Priming && r.end > opens || prefix.Len(r.Prompt) != r.Request.In {
+			isOutOfPhase := r.Priming != (r.Phase == record.Warmup) || r.Priming && r.end > opens
+			if isOutOfPhase || prefix.Len(r.Prompt) != r.Request.In {
 				t.Fatalf("%+v, with a window from %g", r, opens)
 			}
 			if set.SystemIdleCap > 0 && !set.Chains && r.start > busyUntil+set.SystemIdleCap+1e-9 {

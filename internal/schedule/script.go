@@ -10,10 +10,11 @@ import (
 
 // script is a trace as a graph. Steps are in listed order, and a step waits only for earlier ones.
 type script struct {
-	trace *trace.Trace
-	steps []step
-	talks []talk
-	clock clock
+	trace  *trace.Trace
+	number int // its place in the corpus
+	steps  []step
+	talks  []talk
+	clock  clock
 	// cuts has the messages of each step, in the layout that has them cut by conversation.
 	cuts []prompt.Cut
 	// starts are the main-stream steps that fit the context.

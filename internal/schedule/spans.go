@@ -12,7 +12,9 @@ const (
 	forPlay = iota + 1
 	forBlocks
 	forPadding
-	forOpening
+	forOpening // and the one after it, for subagents
+	_
+	forSystem
 )
 
 // prompt names the tokens of a step, and counts those that an earlier request had.
@@ -24,6 +26,7 @@ func (s *Schedule) prompt(p *play, i int) (spans []prefix.Span, ideal, shared in
 		spans, shared = s.shareOpening(p, p.steps[i].stream, salts, spans, shared)
 	}
 	if p.cuts != nil {
+		spans, shared = s.shareSystem(p, i, spans, shared)
 		spans, shared = p.cuts[i].Spans(spans), min(shared, p.cuts[i].Named)
 	}
 	ideal = p.history.Add(spans, shared)
@@ -32,9 +35,24 @@ func (s *Schedule) prompt(p *play, i int) (spans []prefix.Span, ideal, shared in
 	return append(spans, padding), ideal, shared
 }
 
+// shareSystem gives all plays of a trace the same system message. AIPerf keeps them apart only from the first user
+// message on, which decides the hit rate where there are more users than traces.
+func (s *Schedule) shareSystem(p *play, i int, spans []prefix.Span, shared int) ([]prefix.Span, int) {
+	end := p.cuts[i].System()
+	if end <= shared {
+		return spans, shared
+	}
+	salts := trace.Salts{Own: prefix.Mix(prefix.Mix(s.salt, forSystem), uint64(p.number)), Shared: s.salt}
+	common, _ := p.trace.Spans(p.steps[i].request, salts)
+	opening := prefix.Slice(prefix.Slice(nil, spans, 0, shared), common, shared, end)
+	return prefix.Slice(opening, spans, end, math.MaxInt32), end
+}
+
 // shareOpening replaces the part of a prompt that is its agent's tools and system prompt with text that all
 // plays have. Subagents have a text of their own, unless they open as the main agent does.
-func (s *Schedule) shareOpening(p *play, stream int, salts trace.Salts, spans []prefix.Span, shared int) ([]prefix.Span, int) {
+func (s *Schedule) shareOpening(
+	p *play, stream int, salts trace.Salts, spans []prefix.Span, shared int,
+) ([]prefix.Span, int) {
 	for kind, st := range []*trace.Stream{&p.trace.Streams[0], &p.trace.Streams[stream]} {
 		n := int(s.settings.SharedPrefix * float64(st.Opening))
 		for i := range st.Requests {

@@ -27,8 +27,9 @@ func NewWorkload(c *trace.Corpus, settings record.Settings, limit int) (*Workloa
 	w.OpenLoop = settings.Timing == record.TimingArrivals
 	shortest := math.MaxInt
 	var kept trace.Corpus
-	for _, t := range c.Traces {
+	for i, t := range c.Traces {
 		sc := newScript(t, &settings, limit)
+		sc.number = i
 		w.scripts = append(w.scripts, sc)
 		if sc.fits > 0 {
 			w.playable = append(w.playable, sc)

@@ -20,16 +20,18 @@ type Builder struct {
 	// lag has the times of the requests that were sent late, and onTime counts the others. firstText has the times
 	// that differ from their request's TTFT. Both would otherwise take memory for every request.
 	lag, firstText []float64
-	onTime         int
-	users          []*user
-	userIndex      map[int]int32
-	slots          [slots][columns]float64
-	reuses         []reuse
-	scrapes        scrapes
-	workers        workers
-	served         served
-	touches        []touch
-	finished       finished
+	// readLag has the times of the replies that were read late.
+	readLag   []float64
+	onTime    int
+	users     []*user
+	userIndex map[int]int32
+	slots     [slots][columns]float64
+	reuses    []reuse
+	scrapes   scrapes
+	workers   workers
+	served    served
+	touches   []touch
+	finished  finished
 	// perPlay counts the window's requests, where touches are kept.
 	perPlay map[int]float64
 	// isSplit says that prefill and decode are on different workers.
@@ -216,6 +218,9 @@ func (b *Builder) addLatency(r *record.Request, user int32) {
 		b.lag = append(b.lag, lag)
 	} else if !b.imported() {
 		b.onTime++
+	}
+	if r.ReadLag > 0 {
+		b.readLag = append(b.readLag, r.ReadLag)
 	}
 	if r.Outcome == record.Failed {
 		return

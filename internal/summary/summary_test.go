@@ -69,6 +69,8 @@ func TestFindings(t *testing.T) {
 		edit       func(*record.Request)
 	}{
 		{"late_client", false, true, func(r *record.Request) { r.Due -= 0.2 }},
+		{"late_client", false, true, func(r *record.Request) { r.ReadLag = 200 }},
+		{"busy_client", true, true, func(r *record.Request) { r.ReadLag = 50 }},
 		{"overloaded", true, false, func(r *record.Request) { r.Due, r.TTFT = r.Due-0.2, new(6000.0) }},
 		{"drifting", true, true, func(r *record.Request) { r.TTFT = new(30 * r.Start) }},
 		{"some_failures", true, true, func(r *record.Request) {

@@ -54,6 +54,7 @@ func (b *Builder) judge(s *Summary) Verdict {
 	b.judgeIntegrity(&v, s)
 	b.judgeEnding(&v, s)
 	b.judgeFailures(&v, s)
+	b.judgeClient(&v, s)
 	departures := strings.Join(b.run.Departures, " ")
 	if b.imported() {
 		b.judgeLoad(&v, s)
@@ -116,9 +117,6 @@ func (b *Builder) judgeFailures(v *Verdict, s *Summary) {
 	}
 	if b.failedPrimings > 0 {
 		v.Add(Warning, "priming_failed", "%d priming requests failed, so those users began cold. See requests.jsonl, or allow more --warmup.", b.failedPrimings)
-	}
-	if lag := or(s.Client.SendLag.P99, 0); lag > 100 && lag > or(s.TTFT.P50, 0)/10 {
-		v.Add(Invalid, "late_client", "The client sent late: %.0f ms at p99, against a median TTFT of %.0f ms. Give it a core of its own, or use fewer users.", lag, or(s.TTFT.P50, 0))
 	}
 }
 

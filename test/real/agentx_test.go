@@ -41,8 +41,9 @@ func TestAgentXFiguresAgreeWithAIPerf(t *testing.T) {
 						t.Errorf("they differ in %s", name)
 					}
 				}
-				rates, requests, total := ours.Scenario.Throughput, theirs.Requests.Avg, theirs.Total.Avg
-				input := total - theirs.Output.Avg
+				rates, seconds := ours.Scenario.Throughput, theirs.Duration.Avg
+				requests, input := theirs.Count.Avg/seconds, theirs.Input.Avg/seconds
+				t.Logf("the rates that AIPerf prints are %.1f%% lower", 100*(1-theirs.Rate.Avg/requests))
 				agree("requests a second", *rates.Requests, requests, 0.05*requests)
 				agree("prompt tokens a second", *rates.Input, input, 0.05*input)
 				agree("hit rate, %", 100**ours.Cache.HitRate, 100**theirs.Cache.HitRate, 1)
@@ -82,7 +83,7 @@ func TestAgentXSendsTheSameRequestsAsAIPerf(t *testing.T) {
 				}
 				drift = max(drift, math.Abs(a[i].Start-b[i].Start))
 			}
-			t.Logf("%d and %d requests, %d pairs swapped; their starts differ by at most %.1f s", len(a), len(b), swaps, drift)
+			t.Logf("%d and %d requests, %d pairs swapped, starts up to %.1f s apart", len(a), len(b), swaps, drift)
 		})
 	}
 }
@@ -119,18 +120,18 @@ type agentXLoad struct {
 	start                [2]float64
 }
 
-// aiperfRun has AIPerf's records, and the rates that it worked out itself.
+// aiperfRun has AIPerf's records, and the totals that it worked out itself. Duration is from the first start to the
+// last end, as InferenceX has it. Rate is over the whole window, and the grace period as far as it was used.
 type aiperfRun struct {
 	run      `json:"-"`
-	Requests struct {
-		Avg float64 `json:"avg"`
-	} `json:"request_throughput"`
-	Output struct {
-		Avg float64 `json:"avg"`
-	} `json:"output_token_throughput"`
-	Total struct {
-		Avg float64 `json:"avg"`
-	} `json:"total_token_throughput"`
+	Count    aiperfFigure `json:"request_count"`
+	Input    aiperfFigure `json:"total_isl"`
+	Duration aiperfFigure `json:"benchmark_duration"`
+	Rate     aiperfFigure `json:"request_throughput"`
+}
+
+type aiperfFigure struct {
+	Avg float64 `json:"avg"`
 }
 
 // starting keeps the runs apart, as AIPerf needs a core to itself while it builds its prompts.
@@ -142,7 +143,8 @@ func playAgentX(t *testing.T, load agentXLoad) (ours *run, theirs *aiperfRun) {
 	ourURL, _ := startSmallSimulator(t)
 	theirURL, model := startSmallSimulator(t)
 	ourDir, theirDir := t.TempDir(), t.TempDir()
-	ourFlags := fmt.Sprintf("--scenario agentx --warmup-requests 0 --users %d --seed %d --duration %d --start-range %g:%g",
+	ourFlags := fmt.Sprintf(`--scenario agentx --warmup-requests 0
+		--users %d --seed %d --duration %d --start-range %g:%g`,
 		load.users, load.seed, load.seconds, load.start[0], load.start[1])
 	theirFlags := fmt.Sprintf(`--scenario inferencex-agentx-mvp --unsafe-override --trace-idle-gap-cap-seconds 300
 		--concurrency %d --random-seed %d --benchmark-duration %d
@@ -153,8 +155,8 @@ func playAgentX(t *testing.T, load agentXLoad) (ours *run, theirs *aiperfRun) {
 	commands := [][]string{
 		slices.Concat([]string{setting(t, "REPRISE"), "run"}, strings.Fields(ourFlags),
 			[]string{"--url", ourURL, "--traces", load.traces, "--out", ourDir}),
-		slices.Concat([]string{"env", "AIPERF_DATASET_MMAP_CACHE_ENABLED=false", "AIPERF_DATASET_WEKA_PARALLEL_WORKERS=1"},
-			[]string{"AIPERF_DATASET_MMAP_BASE_PATH=" + t.TempDir()},
+		slices.Concat([]string{"env", "AIPERF_DATASET_MMAP_CACHE_ENABLED=false"},
+			[]string{"AIPERF_DATASET_WEKA_PARALLEL_WORKERS=1", "AIPERF_DATASET_MMAP_BASE_PATH=" + t.TempDir()},
 			[]string{installed(t, "aiperf/bin/aiperf"), "profile"}, strings.Fields(theirFlags),
 			[]string{"--url", theirURL, "--model", model, "--input-file", load.traces, "--artifact-dir", theirDir},
 			[]string{"--tokenizer", letterTokenizer(t)}),
@@ -170,9 +172,6 @@ func playAgentX(t *testing.T, load agentXLoad) (ours *run, theirs *aiperfRun) {
 		})
 	}
 	both.Wait()
-	if keep := os.Getenv("KEEP"); keep != "" {
-		exec.Command("sh", "-c", "mkdir -p \"$0\"; cp -r $1 \"$0\"/ours; cp -r $2 \"$0\"/theirs", keep+"/"+t.Name(), ourDir, theirDir).Run()
-	} // TEMP
 	stored, err := imported.Import(theirDir)
 	if err != nil {
 		t.Fatal(err)
