@@ -3,6 +3,8 @@ package schedule
 import (
 	"math"
 	"slices"
+
+	"reprise/internal/trace"
 )
 
 // branch is chains that one turn of the main chain spawns, and another joins.
@@ -54,10 +56,13 @@ func (c *chained) offshoots(streams [][]*chain) []offshoot {
 	var all []offshoot
 	for _, chains := range streams[1:] {
 		stream := &c.trace.Streams[chains[0].calls[0].stream]
-		start, end := chains[0].calls[0].start, stream.End
+		listed, end := listing(stream), lastEnd(chains...)
+		if trace.Known(listed.Duration) {
+			end = listed.At + listed.Duration
+		}
 		spawn := c.lastTurn(listedBefore(stream.After))
 		own := branch{spawn: spawn, join: c.joinOf(spawn, end), isSubagent: true}
-		all = append(all, offshoot{own, c.clock.read(start), chains})
+		all = append(all, offshoot{own, c.clock.read(listed.At), chains})
 	}
 	for _, ch := range streams[0][1:] {
 		first := ch.calls[0]

@@ -53,11 +53,29 @@ func newChainedScript(t *trace.Trace, s *record.Settings, limit int) *script {
 	return c.script
 }
 
+// listing is a subagent's times, also for one that was not read from a file.
+func listing(stream *trace.Stream) trace.Listing {
+	if stream.Listed != nil {
+		return *stream.Listed
+	}
+	start := stream.Requests[0].Start
+	return trace.Listing{At: start, Duration: stream.End - start}
+}
+
+// callsOf takes each time that lies before its subagent's t as counting from there, as AIPerf does.
 func callsOf(t *trace.Trace, stream int) []*call {
 	var calls []*call
 	for turn := range t.Streams[stream].Requests {
 		r := &t.Streams[stream].Requests[turn]
-		calls = append(calls, &call{Request: r, stream: stream, turn: turn, start: r.Start})
+		start := r.Start
+		if stream > 0 {
+			listed := listing(&t.Streams[stream])
+			start -= listed.Offset
+			if start+sameTime < listed.At {
+				start += listed.At
+			}
+		}
+		calls = append(calls, &call{Request: r, stream: stream, turn: turn, start: start})
 	}
 	return calls
 }

@@ -43,7 +43,7 @@ func took(r *trace.Request) float64 {
 
 // mayFollow reports whether the same agent can have sent this call after another.
 func (c *call) mayFollow(before *call) bool {
-	return before.end() <= c.start+sameTime
+	return c.Model == before.Model && before.end() <= c.start+sameTime
 }
 
 // chain is one conversation.

@@ -2,6 +2,9 @@ package schedule
 
 import (
 	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +21,31 @@ func TestStartsAreDrawnAsAIPerfDrawsThem(t *testing.T) {
 	got := []float64{startShare(42, "trace_0001", 0), startShare(42, "trace_0002", 1), startShare(7, "a", 4095)}
 	if want := []float64{0.5849353257298531, 0.12803362136804952, 0.16262673510806525}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// test/real/aiperf_chains.py wrote the file with AIPerf's own code.
+func TestRealTracesSplitIntoAIPerfsChains(t *testing.T) {
+	root := os.Getenv("REPRISE_TRACES")
+	if root == "" {
+		t.Skip("REPRISE_TRACES is not set")
+	}
+	text, _ := os.ReadFile("testdata/chains.txt")
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+	for _, want := range lines {
+		file, _, _ := strings.Cut(want, " ")
+		read, _ := trace.ReadFiles(t.Context(), []string{filepath.Join(root, file)}, trace.Options{})
+		var turns [][]int
+		for _, ch := range splitChains(callsOf(read[0], 0)) {
+			var own []int
+			for _, c := range ch.calls {
+				own = append(own, c.turn)
+			}
+			turns = append(turns, slices.Sorted(slices.Values(own)))
+		}
+		if got := fmt.Sprint(file, " ", len(turns), crc32.ChecksumIEEE(fmt.Append(nil, turns))); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 

@@ -68,6 +68,12 @@ func namesOf(c *trace.Corpus, rules record.Rules) string {
 		if rules.StartByTime {
 			text = strconv.AppendQuote(text, t.ID)
 		}
+		if !rules.Chains {
+			continue
+		}
+		for r := range t.All() {
+			text = fmt.Append(text, " ", r.Model)
+		}
 	}
 	return string(text)
 }

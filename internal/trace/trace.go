@@ -52,6 +52,16 @@ type Stream struct {
 	After int
 	// End is when a subagent ended, in seconds on the trace's clock.
 	End float64
+	// Listed is set for a subagent that was read from a file.
+	Listed *Listing
+}
+
+// Listing has a subagent's times as its file has them, before it was settled what they mean.
+type Listing struct {
+	// At is the entry's t. Duration is NaN if it has none.
+	At, Duration float64
+	// Offset was added to the times of its requests.
+	Offset float64
 }
 
 // Request is one recorded call. Times are seconds; those not recorded are NaN.
@@ -61,6 +71,8 @@ type Request struct {
 	ThinkTime float64
 	In, Out   int
 	Blocks    []Run
+	// Model is a hash of the name of the model that answered, or 0 if none is recorded.
+	Model uint32
 	// Text is set for real text. In is then an estimate, and a block is one token.
 	Text *Message
 }

@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"math"
 )
 
@@ -106,6 +107,8 @@ func (e *wekaEntry) readField(d *decoder, name []byte, inner bool) {
 		e.APITime = d.time(1)
 	case "think_time":
 		e.ThinkTime = d.time(1)
+	case "model":
+		e.Model = crc32.ChecksumIEEE(d.value())
 	case "status":
 		e.status = d.text()
 	case "duration_ms":
@@ -140,6 +143,7 @@ func (w *wekaRecord) add(e wekaEntry) {
 // whether `t` is the child's start or its end: public corpora have all of these.
 func (e *wekaEntry) subagent(after int, parentStart float64) Stream {
 	completed := e.status == "completed" && Known(e.duration)
+	listed := &Listing{At: e.Start, Duration: e.duration}
 	start, end := e.Start, e.Start
 	if Known(e.duration) {
 		end += e.duration
@@ -148,6 +152,7 @@ func (e *wekaEntry) subagent(after int, parentStart float64) Stream {
 		if completed && e.Start-e.duration >= parentStart {
 			start, end = e.Start-e.duration, e.Start
 		}
+		listed.Offset = start
 		for i := range e.inner {
 			e.inner[i].Start += start
 		}
@@ -157,7 +162,7 @@ func (e *wekaEntry) subagent(after int, parentStart float64) Stream {
 			end = max(end, e.inner[i].End())
 		}
 	}
-	return Stream{Requests: e.inner, Opening: e.opening, After: after, End: end}
+	return Stream{Requests: e.inner, Opening: e.opening, After: after, End: end, Listed: listed}
 }
 
 func (r *fileReader) finishWeka(w *wekaRecord) *Trace {

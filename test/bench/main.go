@@ -48,12 +48,14 @@ func (b *bench) run(names []string) error {
 		"sim":    b.sim,
 		"timing": func() error { return b.timing(256) },
 		"crowd":  func() error { return b.timing(2048) },
+		"fleet":  b.fleet,
+		"whole":  b.whole,
 		"aiperf": b.sideBySide,
 		"record": b.record,
 		"import": b.importLogs,
 	}
 	if len(names) == 0 {
-		names = []string{"cpu", "timing", "crowd", "sim", "load", "record", "import", "aiperf"}
+		names = []string{"cpu", "whole", "timing", "crowd", "fleet", "sim", "load", "record", "import", "aiperf"}
 	}
 	for _, name := range names {
 		if parts[name] == nil {
@@ -97,33 +99,47 @@ func (b *bench) replay(url string, flags ...string) (dir string, c cost, err err
 	return dir, c, err
 }
 
-// cpu plays the whole corpus with no delays on either side, and then the same sizes through the bare loop.
+// cpu plays the whole corpus with no delays on either side.
 func (b *bench) cpu() error {
 	m, err := startMock()
 	if err != nil {
 		return err
 	}
 	defer m.stop()
-	const users = "256"
-	dir, ours, err := b.replay(m.url, "--users", users, "--timing", "none")
-	// Flat out, a client is rightly told that it sent late. Its cost is what matters here.
-	if s, _ := summary.Of(dir, record.DefaultSLO); err != nil && (s == nil || !s.Verdict.Has("late_client") || s.Requests.OK != s.Requests.Sent) {
-		return err
-	}
-	var sizes bytes.Buffer
-	requests := 0.0
-	if _, err := record.ReadRequests(dir, func(r *record.Request) { requests++; fmt.Fprintln(&sizes, r.Input, r.Output) }); err != nil {
-		return err
-	}
-	bare, err := measure(&sizes, os.Args[0], "bare", m.url, users)
+	ours, bare, err := b.flatOut(m, "256", b.traces)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%.0f requests with no delays: reprise %.2f ms of CPU each at %.0f a second, the bare loop %.2f ms at %.0f\n", requests,
-		1000*ours.cpu.Seconds()/requests, requests/ours.wall.Seconds(), 1000*bare.cpu.Seconds()/requests, requests/bare.wall.Seconds())
 	b.show("CPU over the bare loop's", ours.cpu.Seconds()/bare.cpu.Seconds(), "x", 2)
 	b.show("peak memory, 256 users, no delays", ours.peakMB, "MB", 150)
 	return nil
+}
+
+// flatOut plays some traces with no gaps, and then the same sizes through the bare loop.
+func (b *bench) flatOut(m *mock, users string, traces ...string) (ours, bare cost, err error) {
+	dir := b.newDir()
+	command := []string{b.reprise, "run", "--url", m.url, "--out", dir, "--users", users, "--timing", "none"}
+	for _, path := range traces {
+		command = append(command, "--traces", path)
+	}
+	ours, err = measure(nil, command...)
+	// Flat out, a client is rightly told that it was late. Its cost is what matters here.
+	s, _ := summary.Of(dir, record.DefaultSLO)
+	if err != nil && (s == nil || !s.Verdict.Has("late_client") || s.Requests.OK != s.Requests.Sent) {
+		return ours, bare, err
+	}
+	var sizes bytes.Buffer
+	_, err = record.ReadRequests(dir, func(r *record.Request) { fmt.Fprintln(&sizes, r.Input, r.Output) })
+	if err != nil {
+		return ours, bare, err
+	}
+	bare, err = measure(&sizes, os.Args[0], "bare", m.url, users)
+	n := float64(s.Requests.Sent)
+	const line = "%.0f requests with no delays: reprise %.2f ms of CPU each at %.0f a second, " +
+		"the bare loop %.2f ms at %.0f\n"
+	fmt.Printf(line, n,
+		1000*ours.cpu.Seconds()/n, n/ours.wall.Seconds(), 1000*bare.cpu.Seconds()/n, n/bare.wall.Seconds())
+	return ours, bare, err
 }
 
 // pacedMock has the flags of a mock that takes its time.

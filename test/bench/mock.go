@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -22,22 +21,27 @@ var replyLength = regexp.MustCompile(`"max_(?:completion_)?tokens": ?(\d+)`)
 
 // serveMock answers with a known TTFT, counted from the arrival of a request's headers. It counts a prompt's
 // tokens by its spaces, and does as little else as it can. /progress says when the first request came,
-// and how many were served.
+// and how many were served. /firsts has the TTFT that it really gave each.
 func serveMock(args []string) error {
 	flags := flag.NewFlagSet("mock", flag.ExitOnError)
 	ttft, tpot := flags.Duration("ttft", 0, "time to the first token"), flags.Duration("tpot", 0, "time for each later one")
+	counts := flags.Bool("counts", true, "give running counts to a client that asks")
+	flush := flags.Bool("flush", true, "write each chunk by itself")
 	flags.Parse(args)
+	var firsts firstTokens
 	var first, served atomic.Int64
 	pace := newPacer(*tpot)
 	buffers := sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 	http.HandleFunc("/v1/models", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"data":[{"id":"mock"}]}`) })
 	http.HandleFunc("/progress", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, first.Load(), served.Load()) })
+	http.Handle("/firsts", &firsts)
 	http.HandleFunc("/v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
 		arrived := r.Context().Value(connKey{}).(*arrival.Conn).Latest(time.Time{})
 		buf := buffers.Get().(*[64 << 10]byte)
 		prompt, reply, running := scanBody(r.Body, buf[:])
 		buffers.Put(buf)
+		running = running && *counts
 		wait := *ttft
 		if prompt < 200 { // a preflight
 			wait = 0
@@ -51,21 +55,34 @@ func serveMock(args []string) error {
 		if running { // as vLLM does, for a client that asks
 			chunk = fmt.Appendf(chunk, `,"usage":{"prompt_tokens":%d,"completion_tokens":`, prompt)
 		}
-		chunk = slices.Grow(chunk, 32)
-		send := func() bool {
-			event := chunk
-			if sent++; running {
-				event = append(strconv.AppendInt(event, int64(sent), 10), '}')
+		send := func(tokens int) bool {
+			isFirst := sent == 0
+			events := buffers.Get().(*[64 << 10]byte)
+			defer buffers.Put(events)
+			text := events[:0]
+			for range tokens {
+				sent++
+				text = append(text, chunk...)
+				if running {
+					text = append(strconv.AppendInt(text, int64(sent), 10), '}')
+				}
+				text = append(text, "}\n\n"...)
 			}
-			_, err := w.Write(append(event, "}\n\n"...))
+			if isFirst && wait > 0 {
+				firsts.add(firstToken{prompt, reply, float64(arrived.UnixNano()) / 1e9, time.Since(arrived).Seconds()})
+			}
+			_, err := w.Write(text)
 			w.(http.Flusher).Flush()
 			return err == nil
 		}
-		if wait > 0 {
+		switch {
+		case wait > 0:
 			pace.play(arrived.Add(wait), reply, send)
-		} else {
-			for i := 0; i < reply && send(); i++ {
+		case *flush:
+			for i := 0; i < reply && send(1); i++ {
 			}
+		default:
+			send(reply)
 		}
 		io.WriteString(w, head+`{"index":0,"delta":{},"finish_reason":"length"}]}`+"\n\n")
 		fmt.Fprintf(w, head+`],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}}`+"\n\ndata: [DONE]\n\n", prompt, reply, prompt+reply)
@@ -79,6 +96,26 @@ func serveMock(args []string) error {
 		return context.WithValue(ctx, connKey{}, conn)
 	}}
 	return server.Serve(stamping{listener})
+}
+
+// firstTokens gathers the mock's own record, and serves it with a line for each request.
+type firstTokens struct {
+	mu   sync.Mutex
+	list []firstToken
+}
+
+func (f *firstTokens) add(first firstToken) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.list = append(f.list, first)
+}
+
+func (f *firstTokens) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, first := range f.list {
+		fmt.Fprintln(w, first.prompt, first.reply, first.arrived, first.ttft)
+	}
 }
 
 type connKey struct{}

@@ -17,7 +17,7 @@ type pacer struct {
 type reply struct {
 	due  time.Time
 	left int
-	send func() (ok bool)
+	send func(tokens int) (ok bool)
 	done chan struct{}
 }
 
@@ -28,7 +28,7 @@ func newPacer(gap time.Duration) *pacer {
 }
 
 // play returns when the tokens are sent, or the client has left.
-func (p *pacer) play(first time.Time, tokens int, send func() bool) {
+func (p *pacer) play(first time.Time, tokens int, send func(int) bool) {
 	r := &reply{first, tokens, send, make(chan struct{})}
 	p.started <- r
 	<-r.done
@@ -42,8 +42,29 @@ func insert(queue []*reply, r *reply) []*reply {
 	return slices.Insert(queue, i, r)
 }
 
+// serve sends a reply's next token. If the mock is behind, it sends all that are due, so the load stays the same.
+func (p *pacer) serve(r *reply, mayCatchUp bool) {
+	tokens := 1
+	if mayCatchUp && p.gap > 0 {
+		tokens = min(r.left, 1+int(time.Since(r.due)/p.gap))
+	}
+	r.left -= tokens
+	r.due = r.due.Add(time.Duration(tokens) * p.gap)
+	if r.send(tokens) && r.left > 0 {
+		p.laters = insert(p.laters, r)
+	} else {
+		close(r.done)
+	}
+}
+
 func (p *pacer) run() {
+	rested := time.Now()
 	for timer := time.NewTimer(0); ; {
+		// A pacer that is behind must still leave time for reading requests.
+		if time.Since(rested) > 2*time.Millisecond {
+			time.Sleep(time.Millisecond)
+			rested = time.Now()
+		}
 		wait := time.Hour
 		for _, queue := range []*[]*reply{&p.firsts, &p.laters} {
 			if len(*queue) == 0 {
@@ -51,11 +72,8 @@ func (p *pacer) run() {
 			}
 			r := (*queue)[0]
 			if wait = min(wait, time.Until(r.due)); wait <= 0 {
-				if *queue, r.left, r.due = (*queue)[1:], r.left-1, r.due.Add(p.gap); r.send() && r.left > 0 {
-					p.laters = insert(p.laters, r)
-				} else {
-					close(r.done)
-				}
+				*queue = (*queue)[1:]
+				p.serve(r, queue == &p.laters)
 				break
 			}
 		}
@@ -65,6 +83,9 @@ func (p *pacer) run() {
 			case r := <-p.started:
 				p.firsts = insert(p.firsts, r)
 			case <-timer.C:
+			}
+			if wait > 0 {
+				rested = time.Now()
 			}
 		}
 	}
