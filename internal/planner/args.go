@@ -30,7 +30,7 @@ func (m *Modeller) applyArgs(d *spec.Deployment, launch *recipe.Launch) error {
 		"--chunked-prefill-size": &d.TokenBudget,
 		"--max-running-requests": &d.MaxRunning,
 	}
-	ownKVBytes, gpu := d.Model.KVBytes, d.GPU
+	ownKVBytes := d.Model.KVBytes
 	if d.Engine == "sglang" && d.Drafts > 0 {
 		d.MaxRunning = max(1, sweep.SGLangSpeculatingLimit/max(1, d.DP))
 	}
@@ -45,8 +45,7 @@ func (m *Modeller) applyArgs(d *spec.Deployment, launch *recipe.Launch) error {
 			whole, err = wholeNumber(flag.Value)
 			*numbers[flag.Name] = max(1, whole/max(1, d.DP))
 		case flag.Name == spec.StaticShareFlag && d.Engine == "sglang":
-			d.GPU = gpu
-			err = d.SetStaticShare(flag.Value)
+			d.StaticShare, err = spec.ParseStaticShare(flag.Value)
 		case numbers[flag.Name] != nil:
 			*numbers[flag.Name], err = wholeNumber(flag.Value)
 		case flag.Name == "--prefix-cache-retention-interval":

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"reprise/internal/format"
 	"reprise/internal/record"
@@ -23,6 +22,13 @@ func (s Size) money(amount float64) string { return s.Settings.Currency + " " + 
 
 func sloText(slo record.SLO) string {
 	return fmt.Sprintf("a first token within %g s and then %g tokens/s, for %g%% of requests", slo.TTFT, slo.Speed, 100*slo.Share)
+}
+
+func sessionsText(sessions float64) string {
+	if sessions == 1 {
+		return "one session"
+	}
+	return fmt.Sprint(sessions, " sessions")
 }
 
 func gpusText(o *results.Option) string { return format.Plural(o.GPUs, o.Hardware+" GPU") }
@@ -49,15 +55,19 @@ func (s Size) purchaseText() string {
 	case s.Most != nil && s.Most.GPUs == s.Fewest.GPUs:
 		text += " That holds across the error of the predicted times."
 	case s.Most != nil:
-		text += fmt.Sprintf(" Within the error of the predicted times, it could be %s GPUs, in %s nodes.",
-			span(s.Fewest.GPUs, s.Most.GPUs), span(s.Fewest.Nodes, s.Most.Nodes))
+		nodes := span(s.Fewest.Nodes, s.Most.Nodes) + " nodes"
+		if s.Most.Nodes == 1 {
+			nodes = "1 node"
+		}
+		text += fmt.Sprintf(" Within the error of the predicted times, it could be %s GPUs, in %s.",
+			span(s.Fewest.GPUs, s.Most.GPUs), nodes)
 	case s.Fewest != nil:
 		text += " At the slow end of the predicted times, no number of them would meet the SLO, so measure first."
 	}
 	if s.Settings.IsSynthetic() {
 		text += " The traces are synthetic; --traces takes real ones."
 	}
-	return strings.Replace(text, "in 1 nodes", "in 1 node", 1)
+	return text
 }
 
 func (s Size) fleetText() string {
@@ -138,8 +148,8 @@ func (s Size) assumptions() []string {
 	}
 	users := "Each agent is one session that is always live."
 	if s.Settings.Developers > 0 {
-		users = fmt.Sprintf("All developers are at work at once, and the sessions that each keeps open are %g "+
-			"(--sessions-per-developer). A pause over the cap counts as time away.", s.Settings.SessionsPerDeveloper)
+		users = fmt.Sprintf("All developers are at work at once, and each keeps %s open "+
+			"(--sessions-per-developer). A pause over the cap counts as time away.", sessionsText(float64(s.Settings.SessionsPerDeveloper)))
 	}
 	all := []string{
 		"The SLO is " + sloText(s.SLO) + ".",

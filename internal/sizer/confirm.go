@@ -36,7 +36,7 @@ func (s *Sizer) confirm(o *results.Option, slo record.SLO) ([]byte, error) {
 		settings["offload"] += ",off"
 		names = append(names, record.NewCell(l.configuration(deploy.Off).Deployment, planned, 1).Name)
 	}
-	sw, err := s.expand(l.shape, settings)
+	sw, err := s.expand(s.Env, l.shape, settings)
 	if err != nil {
 		return nil, err
 	}

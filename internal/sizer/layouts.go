@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -22,9 +23,9 @@ import (
 
 // shape is what a layout is made from.
 type shape struct {
-	model    string
-	hardware config.Hardware
-	tp, dp   int
+	model      string
+	hardware   config.Hardware
+	tp, dp, ep int
 }
 
 // layout is one replica, but for its host tier.
@@ -33,6 +34,8 @@ type layout struct {
 	cell       *sweep.Cell
 	deployment spec.Deployment
 	modelled   plan.Case
+	// tierRefusal says why its engine cannot be started with a host tier, if that is so.
+	tierRefusal string
 	// arms are the tiers that were searched, from the smallest. The first is none.
 	arms []*arm
 }
@@ -52,7 +55,7 @@ func exclusion(c *sweep.Cell, reason string) Exclusion {
 }
 
 // expand makes the sweep of a shape, with the user's flags and some settings of its own.
-func (s *Sizer) expand(of shape, settings map[string]string) (*sweep.Sweep, error) {
+func (s *Sizer) expand(env *system.Env, of shape, settings map[string]string) (*sweep.Sweep, error) {
 	source := config.Source{TPs: []int{of.tp}, Flags: maps.Clone(s.Flags), IsPlan: true}
 	for _, own := range []string{"model", "hardware", "tp", "gpu-hour-price", "currency"} {
 		delete(source.Flags, own)
@@ -64,11 +67,13 @@ func (s *Sizer) expand(of shape, settings map[string]string) (*sweep.Sweep, erro
 	if s.Developers > 0 {
 		maps.Copy(source.Defaults, developerDefaults)
 	}
-	if of.dp > 1 {
-		source.Defaults["dp"], source.Defaults["ep"] = strconv.Itoa(of.dp), strconv.Itoa(of.tp)
+	for name, count := range map[string]int{"dp": of.dp, "ep": of.ep} {
+		if count > 1 {
+			source.Defaults[name] = strconv.Itoa(count)
+		}
 	}
 	maps.Copy(source.Defaults, settings)
-	return sweep.Expand(s.Env, source, nil)
+	return sweep.Expand(env, source, nil)
 }
 
 // findLayouts lists the replicas that can serve the traces, and notes why the others cannot.
@@ -108,7 +113,10 @@ func (s *Sizer) addHardware(ctx context.Context, of shape, model spec.Model) err
 		if len(s.TP) == 0 && tp == acrossNodes && len(s.layouts) > before {
 			break
 		}
-		of.tp, of.dp = tp, 0
+		of.tp, of.ep = tp, 0
+		if model.NeedsWholeExperts(tp) {
+			of.ep = tp
+		}
 		l, err := s.describe(of, model)
 		if err == nil && i == 0 {
 			calibration, err = s.calibrate(ctx, l)
@@ -124,7 +132,7 @@ func (s *Sizer) addHardware(ctx context.Context, of shape, model spec.Model) err
 }
 
 func (s *Sizer) describe(of shape, model spec.Model) (*layout, error) {
-	sw, err := s.expand(of, nil)
+	sw, err := s.expand(s.Env, of, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -137,17 +145,25 @@ func (s *Sizer) describe(of shape, model spec.Model) (*layout, error) {
 	if err != nil {
 		return nil, system.BadInput(err)
 	}
+	quiet := &system.Env{Stderr: io.Discard, Getenv: s.Env.Getenv, Secrets: s.Env.Secrets}
+	withTier, err := s.expand(quiet, of, map[string]string{"offload": "on"})
+	if err != nil {
+		return nil, err
+	}
+	l.tierRefusal = withTier.Cells[0].Refusal()
 	return l, sweep.Check(sw.Cells)
 }
 
 // addWithRanks adds a layout, and the same with data-parallel attention if several of its GPUs keep the same cache.
 func (s *Sizer) addWithRanks(ctx context.Context, l *layout, model spec.Model, calibration *plan.Calibration) error {
 	server, err := calibration.Resolve(l.deployment)
-	if err != nil {
-		reason := err.Error()
-		if errors.Is(err, spec.ErrNoRoom) {
-			reason = "the model does not fit"
-		}
+	reason := l.cell.Refusal()
+	if errors.Is(err, spec.ErrNoRoom) {
+		reason = "the model does not fit"
+	} else if err != nil {
+		reason = err.Error()
+	}
+	if reason != "" {
 		s.excluded = append(s.excluded, exclusion(l.cell, reason))
 		return nil
 	}
@@ -162,7 +178,7 @@ func (s *Sizer) addWithRanks(ctx context.Context, l *layout, model spec.Model, c
 		return nil
 	}
 	of := l.shape
-	of.dp = copies
+	of.dp, of.ep = copies, l.tp
 	ranked, err := s.describe(of, model)
 	if err != nil {
 		return err

@@ -116,13 +116,14 @@ func (s *Sizer) survey(ctx context.Context, l *layout) error {
 			return err
 		}
 	}
-	if l.hasMeasuredTier() {
+	if l.hasMeasuredTier() || l.tierRefusal != "" {
 		return nil
 	}
 	node := l.cell.Section.GPU.Node
 	largest := []float64{math.Floor(s.demand.MostDRAM * float64(divideUp(l.tp, node)) / float64(max(1, node/l.tp)))}
 	// A fleet that fills no node can give each replica more than its share.
-	if plain, ok := s.demand.Buy(l.configuration(deploy.Off), l.arms[0].capacity().Met); ok && plain.Nodes <= 2 {
+	plain, ok := s.demand.Times(half).Buy(l.configuration(deploy.Off), l.arms[0].capacity().Met)
+	if ok && plain.Nodes <= 2 {
 		largest = append(largest, math.Floor(s.demand.MostDRAM))
 	}
 	for _, gib := range largest {
@@ -148,7 +149,7 @@ func (l *layout) configuration(offload deploy.Offload) *results.Configuration {
 
 // promising lists the sizes, about a fifth apart, at which a layout could beat an option. It credits each with the
 // capacity of the next larger tier that was searched.
-func (s *Sizer) promising(l *layout, best *results.Option) []float64 {
+func (l *layout) promising(d results.Demand, best *results.Option) []float64 {
 	var sizes []float64
 	if l.hasMeasuredTier() {
 		return nil
@@ -162,7 +163,7 @@ func (s *Sizer) promising(l *layout, best *results.Option) []float64 {
 		}
 		larger := l.arms[slices.IndexFunc(l.arms, func(a *arm) bool { return a.offload.DRAM >= gib })]
 		most := larger.capacity()
-		hoped, ok := s.demand.Buy(l.configuration(deploy.Host(gib)), most.Met)
+		hoped, ok := d.Buy(l.configuration(deploy.Host(gib)), most.Met)
 		if ok && larger.offload.DRAM > gib && most.Met > baseline.Met && (best == nil || hoped.Beats(best)) {
 			sizes = append(sizes, gib)
 		}
@@ -170,15 +171,15 @@ func (s *Sizer) promising(l *layout, best *results.Option) []float64 {
 }
 
 // refine searches smaller tiers for as long as one could beat the best option.
-func (s *Sizer) refine(ctx context.Context) error {
+func (s *Sizer) refine(ctx context.Context, d results.Demand) error {
 	for {
-		best := first(s.conclude().Options(s.demand))
-		open := slices.DeleteFunc(slices.Clone(s.layouts), func(l *layout) bool { return len(s.promising(l, best)) == 0 })
+		best := first(s.conclude().Options(d))
+		open := slices.DeleteFunc(slices.Clone(s.layouts), func(l *layout) bool { return len(l.promising(d, best)) == 0 })
 		if len(open) == 0 {
 			return nil
 		}
 		err := each(open, func(l *layout) error {
-			sizes := s.promising(l, best)
+			sizes := l.promising(d, best)
 			return l.search(ctx, &arm{offload: deploy.Host(sizes[len(sizes)/2])}, s.limit)
 		})
 		if err != nil {

@@ -43,6 +43,9 @@ type Sizer struct {
 	calibrated int
 }
 
+// The answer also says what these activities would take.
+const half, twice = 0.5, 2
+
 // Result is the answer.
 type Result struct {
 	Settings *Settings
@@ -86,7 +89,7 @@ func (s *Sizer) Run(ctx context.Context) (*Result, error) {
 	if len(r.Options) == 0 {
 		return r, nil
 	}
-	r.AtHalf, r.AtTwice = first(answer.Options(s.demand.Times(0.5))), first(answer.Options(s.demand.Times(2)))
+	r.AtHalf, r.AtTwice = first(answer.Options(s.demand.Times(half))), first(answer.Options(s.demand.Times(twice)))
 	r.Saving = results.SavingOf(r.Options, s.demand)
 	if err := s.detail(ctx, r); err != nil {
 		return nil, err
@@ -106,7 +109,7 @@ func (s *Sizer) prepare(ctx context.Context) error {
 	}
 	// No replica need carry more than twice all sessions. The limit is a count that every search would try anyway.
 	s.limit = fewUsers
-	for float64(s.limit)*(1-s.demand.Headroom) < float64(2*s.demand.Sessions) {
+	for float64(s.limit)*(1-s.demand.Headroom) < twice*float64(s.demand.Sessions) {
 		s.limit *= 2
 	}
 	s.limit = min(s.limit, s.MaxUsers)
@@ -146,8 +149,12 @@ func (s *Sizer) searchUnder(ctx context.Context, slo record.SLO) (*results.Answe
 	if err != nil {
 		return nil, err
 	}
-	err = s.refine(ctx)
-	return s.conclude(), err
+	for _, activity := range []float64{1, half, twice} {
+		if err := s.refine(ctx, s.demand.Times(activity)); err != nil {
+			return nil, err
+		}
+	}
+	return s.conclude(), nil
 }
 
 // each uses all cores.
@@ -207,6 +214,8 @@ func (s *Sizer) fallenOut(options []*results.Option) []Exclusion {
 			continue
 		case !slices.ContainsFunc(options, isOwn):
 			reason = "it misses the SLO even with one user"
+		case l.tierRefusal != "":
+			reason = "no offload: " + l.tierRefusal
 		case largest.offload.IsOff():
 			reason = "no offload: its share of --max-dram is no larger than its GPU pool"
 		case largest.capacity().Met <= l.arms[0].capacity().Met:

@@ -47,6 +47,9 @@ type Cell struct {
 // IsSearch reports whether the cell is a capacity search, whose steps are cells of their own.
 func (c *Cell) IsSearch() bool { return c.Users == config.Auto }
 
+// Refusal says why the recipe cannot start the server, and is empty if it can.
+func (c *Cell) Refusal() string { return c.refusal }
+
 // With returns the cell of the same server that has so many users.
 func (c Cell) With(users int) *Cell {
 	c.Cell = record.NewCell(c.Deployment, users, c.Repeat)

@@ -53,7 +53,7 @@ func (c *Cell) familySpec(model spec.Model, r *recipe.Recipe) spec.Deployment {
 	d := c.Spec(model)
 	i := slices.Index(r.Args, spec.StaticShareFlag)
 	if r.Family != "" && c.Engine == "sglang" && i >= 0 && i+1 < len(r.Args) {
-		_ = d.SetStaticShare(r.Args[i+1]) // the server names a value that is wrong
+		d.StaticShare, _ = spec.ParseStaticShare(r.Args[i+1]) // the server names a value that is wrong
 	}
 	return d
 }

@@ -2,10 +2,7 @@ package spec
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"strconv"
-	"strings"
 
 	"reprise/internal/engine"
 )
@@ -16,18 +13,6 @@ const (
 	AtPromptEnds = 0
 	EveryBlock   = -1
 )
-
-// ParseRetention reads the value of vLLM's --prefix-cache-retention-interval.
-func ParseRetention(text string) (int, error) {
-	if strings.EqualFold(text, "none") {
-		return EveryBlock, nil
-	}
-	tokens, err := strconv.Atoi(text)
-	if err != nil || tokens < 0 || tokens > 1<<30 {
-		return 0, fmt.Errorf("%q is no interval; write a count of tokens, 0 or None", text)
-	}
-	return tokens, nil
-}
 
 // layout is how vLLM fits a model's layers into the blocks of one pool.
 type layout struct {

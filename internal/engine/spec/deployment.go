@@ -47,6 +47,8 @@ type Deployment struct {
 	TokenBudget                     int
 	MaxRunning                      int
 	NoPrefix                        bool
+	// StaticShare is that of a GPU's memory which SGLang gives the weights and the KV cache.
+	StaticShare float64
 	// Retention is the tokens between the checkpoints of a windowed or hybrid model.
 	Retention int
 }
@@ -235,7 +237,7 @@ func (d *Deployment) weightsPerGPU() float64 {
 // usable is the bytes for weights and KV on each GPU.
 func (d *Deployment) usable() float64 {
 	if d.Engine == "sglang" {
-		return d.GPU.Memory * sglangShare
+		return d.GPU.Memory * cmp.Or(d.StaticShare, sglangShare)
 	}
 	return d.GPU.Memory*memoryShare - overheadBytes
 }

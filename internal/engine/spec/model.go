@@ -62,6 +62,12 @@ func (m *Model) IsKnown() bool { return len(m.stacks) > 0 }
 // HasExperts reports whether it is a mixture of experts.
 func (m *Model) HasExperts() bool { return m.expertLayers > 0 }
 
+// NeedsWholeExperts reports whether so many GPUs can serve it only with expert parallelism. FP8 experts are
+// quantised in blocks of 128, which a GPU's slice must not cut.
+func (m *Model) NeedsWholeExperts(gpus int) bool {
+	return m.HasExperts() && m.Precision == FP8 && gpus > 1 && m.expertWidth%(128*gpus) != 0
+}
+
 // SetKVType takes bf16 or fp8. With any other word, the cache keeps the model's own type.
 func (m *Model) SetKVType(name string) {
 	m.KVBytes = cmp.Or(map[string]int{"bf16": 2, "fp8": 1}[name], m.KVBytes)
