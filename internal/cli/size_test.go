@@ -71,7 +71,9 @@ func TestSizeChoosesWhatAnExhaustivePlanWould(t *testing.T) {
 
 func TestMoreUsersOrAStricterSLOAreNeverCheaper(t *testing.T) {
 	inLab(t, func(l *lab) {
-		gpus := func(flags ...string) int { return l.sizeFor(l.smallQuestion(append(flags, "--hardware", "h200")...)...).Options[0].GPUs }
+		gpus := func(flags ...string) int {
+			return l.sizeFor(l.smallQuestion(append(flags, "--hardware", "h200")...)...).Options[0].GPUs
+		}
 		var byUsers, bySpeed []int
 		for _, users := range []string{"1", "9", "30", "55", "200"} {
 			byUsers = append(byUsers, gpus("--agents", users))
@@ -138,7 +140,9 @@ func TestSizeAnswersFromTheRunsThatItAskedFor(t *testing.T) {
 
 func TestSizeRefusesWhatItCannotAnswer(t *testing.T) {
 	inLab(t, func(l *lab) {
-		ask := func(flags string) *outcome { return l.reprise(strings.Fields("size --model moonshotai/Kimi-K3 " + flags)...) }
+		ask := func(flags string) *outcome {
+			return l.reprise(strings.Fields("size --model moonshotai/Kimi-K3 " + flags)...)
+		}
 		ask("").exits(2, "--agents")
 		ask("--agents 0").exits(2, "--agents")
 		ask("--agents 1 --developers 1").exits(2, "--developers")
@@ -170,25 +174,30 @@ func weka(t testing.TB) string {
 func TestTheChosenFleetMeetsTheSLOWithOtherSeeds(t *testing.T) {
 	traces := weka(t)
 	for _, question := range realQuestions {
-		inLab(t, func(l *lab) {
-			s := l.sizeFor(append(strings.Fields(question), "--traces", traces)...)
-			best, users, met := s.Options[0], strconv.Itoa(s.Sessions), 0
-			var shares []string
-			for seed := 2; seed < 12; seed++ {
-				dir := l.TempDir()
-				l.reprise("plan", filepath.Join(s.dir, "confirm.yaml"), "--seed", strconv.Itoa(seed), "--out", dir, "--no-figures",
-					"--replicas", strconv.Itoa(best.Replicas), "--users", users, "--offload", best.Offload, "--max-users", "1", "--need-users", "1", "--only", "*").exits(0)
-				cells, _ := filepath.Glob(filepath.Join(dir, "*_users"+users+"_*"))
-				slo := (&outcome{lab: l}).load(cells[0]).SLO
-				if shares = append(shares, fmt.Sprintf("%.2f", *slo.GoodShare)); slo.Met {
-					met++
+		t.Run(question, func(t *testing.T) {
+			inLab(t, func(l *lab) {
+				s := l.sizeFor(append(strings.Fields(question), "--traces", traces)...)
+				best, users, met := s.Options[0], strconv.Itoa(s.Sessions), 0
+				var shares []string
+				for seed := 2; seed < 12; seed++ {
+					flags := strings.Fields(fmt.Sprintf("--model %s --hardware %s --tp %d --dp %d --ep %d --offload %s --replicas %d --users %s --seed %d",
+						best.Model, best.Hardware, best.TP, best.DP, best.EP, best.Offload, best.Replicas, users, seed))
+					if s.Developers != nil {
+						flags = append(flags, "--max-delay", "1h", "--warmup", "1h", "--duration", "1h")
+					}
+					dir := l.plan(append(flags, "--traces", traces, "--max-users", "1", "--need-users", "1", "--no-figures")...).exits(0).dir
+					cells, _ := filepath.Glob(filepath.Join(dir, "*_users"+users+"_*"))
+					slo := (&outcome{lab: l}).load(cells[0]).SLO
+					if shares = append(shares, fmt.Sprintf("%.2f", *slo.GoodShare)); slo.Met {
+						met++
+					}
 				}
-			}
-			l.Logf("predicted, %s: %d x TP%d %s with offload %s, %d of %d each, met %d of 10: %v",
-				question, best.Replicas, best.TP, best.Hardware, best.Offload, best.UsersPerReplica, *best.Capacity.Met, met, shares)
-			if met < 9 {
-				l.Fail()
-			}
+				l.Logf("predicted, %s: %d x TP%d %s with offload %s, %d of %d each, met %d of 10: %v",
+					question, best.Replicas, best.TP, best.Hardware, best.Offload, best.UsersPerReplica, *best.Capacity.Met, met, shares)
+				if met < 9 {
+					l.Fail()
+				}
+			})
 		})
 	}
 }
