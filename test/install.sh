@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the outside programs that the checks use into $REPRISE_TEST_CACHE.
 # A part that is already there, from the same inputs, is left alone.
-# usage: test/install.sh PART...     parts: python vllm llama aiperf parsers routers dynamo sglang kubernetes traffic
+# usage: test/install.sh PART...     parts: python vllm llama aiperf aiconfigurator parsers routers dynamo sglang kubernetes traffic
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=test/env.sh
@@ -40,6 +40,9 @@ inputs_python() { cat "$here/requirements.txt"; }
 
 install_aiperf() { venv aiperf aiperf==0.13.0; }
 inputs_aiperf() { :; }
+
+install_aiconfigurator() { venv aiconfigurator aiconfigurator==0.12.0; }
+inputs_aiconfigurator() { :; }
 
 install_routers() { venv routers vllm-router==0.1.17 sglang-router==0.3.2; }
 inputs_routers() { :; }

@@ -19,4 +19,4 @@ go tool -modfile=tools/go.mod staticcheck -tags real ./...
 "$bin/mypy"
 git ls-files -z 'test/*.sh' 'tools/*.sh' .ci/run | xargs -0 "$bin/shellcheck" -x
 go tool -modfile=tools/actionlint/go.mod actionlint -shellcheck "$bin/shellcheck"
-for script in internal/report/web/{common,run,sweep,workload}.js; do node --check "$script"; done
+for script in internal/report/web/{common,run,size,sweep,workload}.js; do node --check "$script"; done

@@ -190,3 +190,14 @@ func Search(runs []*summary.Summary, target Target, limit int, step func(users i
 		runs = append(runs, run)
 	}
 }
+
+// Range searches a slower and a faster server than the one that gave this bracket, up to a limit of users.
+// It takes the slower to carry no more than that one, and the faster no fewer.
+func (b Bracket) Range(limit int, slower, faster func(users int) (*summary.Summary, error)) (low, high int, err error) {
+	slow, err := Bracket{Missed: b.Missed}.Narrow(limit, slower)
+	if err != nil {
+		return 0, 0, err
+	}
+	fast, err := Bracket{Met: b.Met}.Narrow(limit, faster)
+	return min(slow.Met, b.Met), fast.Met, err
+}

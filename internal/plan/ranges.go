@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"reprise/internal/capacity"
 	"reprise/internal/engine"
 	"reprise/internal/engine/spec"
 	"reprise/internal/record"
@@ -32,8 +31,11 @@ func (c *Case) prediction(longestPrompt int) *record.Prediction {
 	return p
 }
 
-// The ends of a range of times.
-const fastEnd, slowEnd = 0, 1
+// Fastest returns the case with its times at the short end of their ranges.
+func (c Case) Fastest() Case { return c.at(0) }
+
+// Slowest returns the case with its times at the long end of their ranges.
+func (c Case) Slowest() Case { return c.at(1) }
 
 // at returns the case with its times at one end of their ranges. Prefills follow that of TTFT, and the rest TPOT's.
 func (c Case) at(end int) Case {
@@ -52,15 +54,4 @@ func (c Case) Steps(ctx context.Context) func(users int) (*summary.Summary, erro
 		}
 		return predicted.Summary(), nil
 	}
-}
-
-// CapacityRange searches the case with its times at either end of their ranges, up to a limit of users.
-// It takes a slower server to carry no more than the expected one, and a faster one no fewer.
-func (c Case) CapacityRange(ctx context.Context, expected capacity.Bracket, limit int) (low, high int, err error) {
-	slow, err := capacity.Bracket{Missed: expected.Missed}.Narrow(limit, c.at(slowEnd).Steps(ctx))
-	if err != nil {
-		return 0, 0, err
-	}
-	fast, err := capacity.Bracket{Met: expected.Met}.Narrow(limit, c.at(fastEnd).Steps(ctx))
-	return min(slow.Met, expected.Met), fast.Met, err
 }

@@ -22,7 +22,8 @@ func (p *Planner) storeRanges(ctx context.Context) error {
 			continue
 		}
 		group.Go(func() error {
-			low, high, err := server.modelled.CapacityRange(ctx, expected, c.Settings.MaxUsers)
+			slow, fast := server.modelled.Slowest().Steps(ctx), server.modelled.Fastest().Steps(ctx)
+			low, high, err := expected.Range(c.Settings.MaxUsers, slow, fast)
 			ranges[i] = &record.CapacityRange{Cell: c.Cell, SLO: c.Settings.SLO(), Low: low, High: high}
 			return err
 		})

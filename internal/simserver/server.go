@@ -92,7 +92,7 @@ func (s *server) rankOf(r *http.Request) (int, error) {
 	}
 	rank, err := strconv.Atoi(text)
 	if err != nil || rank < 0 || rank >= s.Ranks {
-		return 0, fmt.Errorf("X-data-parallel-rank must be from 0 to %d", s.Ranks-1)
+		return 0, fmt.Errorf("the header X-data-parallel-rank must be from 0 to %d", s.Ranks-1)
 	}
 	return rank, nil
 }

@@ -192,7 +192,7 @@ func (s *Sizer) findRange(ctx context.Context, r *Result) error {
 	if err != nil || best.At.Source != record.Predicted {
 		return err
 	}
-	low, high, err := modelled.CapacityRange(ctx, best.Capacity, s.limit)
+	low, high, err := best.Capacity.Range(s.limit, modelled.Slowest().Steps(ctx), modelled.Fastest().Steps(ctx))
 	best.Range = &results.Range{Low: low, High: high}
 	r.Fewest, _ = s.demand.Buy(best.Configuration, high)
 	if low > 0 {
@@ -219,7 +219,7 @@ func (s *Sizer) fallenOut(options []*results.Option) []Exclusion {
 		case largest.offload.IsOff():
 			reason = "no offload: its share of --max-dram is no larger than its GPU pool"
 		case largest.capacity().Met <= l.arms[0].capacity().Met:
-			reason = "no offload: a host tier adds no users within the SLO"
+			reason = "offload falls out, since a host tier adds no users within the SLO"
 		default:
 			reason = "no offload: a tier that helps is more than its share of --max-dram"
 		}

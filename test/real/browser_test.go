@@ -4,6 +4,7 @@ package real
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -164,6 +165,29 @@ func TestTheWorkloadViewInABrowser(t *testing.T) {
 	b.changes("the trace", func() {
 		b.eval("((s) => { s.selectedIndex = (s.selectedIndex + 1) % s.length; s.dispatchEvent(new Event('change')); })(document.getElementById('trace'))")
 	})
+}
+
+func TestASizingInABrowser(t *testing.T) {
+	dir := t.TempDir()
+	reprise(t, 0, "size", "--agents", "100", "--model", "MiniMaxAI/MiniMax-M2.5", "--gpu-hour-price", "h200=3,b200=5",
+		"--out", dir)
+	var sized struct {
+		Options []struct {
+			Hardware string
+			GPUs     int
+		}
+	}
+	text, err := os.ReadFile(filepath.Join(dir, "size.json"))
+	if err != nil || json.Unmarshal(text, &sized) != nil || len(sized.Options) == 0 {
+		t.Fatalf("size.json has no options: %v\n%s", err, text)
+	}
+	best := sized.Options[0]
+	b := newBrowser(t)
+	b.open(filepath.Join(dir, "size.html"), fmt.Sprintf("buy %d %s GPUs", best.GPUs, best.Hardware), "predicted")
+	if rows := b.eval("document.querySelectorAll('tbody tr').length"); rows != fmt.Sprint(len(sized.Options)) {
+		t.Errorf("the table has %s rows for %d options", rows, len(sized.Options))
+	}
+	b.looks("size")
 }
 
 func TestThinAndOddResultsInABrowser(t *testing.T) {

@@ -39,9 +39,10 @@ function costAgainstSpeed() {
     ["●", css("--soft"), "no offload"],
     ["◆", css("--soft"), "KV cache offloaded to host memory"],
   ];
+  const costs = data.points.map((point) => cost(point.option));
   const option = {
     xAxis: axis("Tokens/s that a user gets (median, predicted)", { scale: true, boundaryGap: ["5%", "5%"] }),
-    yAxis: axis(costName, { min: 0 }),
+    yAxis: axis(costName, { type: "log", logBase: 2, min: Math.min(...costs) / 1.3, max: Math.max(...costs) * 1.15 }),
     tooltip: { trigger: "item", formatter: (item) => describePoint(item.data.point) },
     series,
   };
