@@ -1,7 +1,8 @@
-"""Prints how AIPerf splits the main stream of each trace into chains, for internal/schedule/testdata/chains.txt.
+"""Prints how AIPerf splits the main stream of each trace into chains.
 
 usage: python aiperf_chains.py TRACES_FOLDER     with AIPerf's Python
-A line has a trace's file, its count of chains, and a CRC-32 of their turns. Traces with one chain are left out.
+A line has a trace's file, its count of chains, and a CRC-32 of their turns.
+Traces with one chain are left out. The output is internal/schedule/testdata/chains.txt.
 """
 
 import json
