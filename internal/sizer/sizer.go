@@ -215,13 +215,13 @@ func (s *Sizer) fallenOut(options []*results.Option) []Exclusion {
 		case !slices.ContainsFunc(options, isOwn):
 			reason = "it misses the SLO even with one user"
 		case l.tierRefusal != "":
-			reason = "no offload: " + l.tierRefusal
+			reason = "offload falls out: " + l.tierRefusal
 		case largest.offload.IsOff():
-			reason = "no offload: its share of --max-dram is no larger than its GPU pool"
+			reason = "offload falls out, since its share of --max-dram is no larger than its GPU pool"
 		case largest.capacity().Met <= l.arms[0].capacity().Met:
 			reason = "offload falls out, since a host tier adds no users within the SLO"
 		default:
-			reason = "no offload: a tier that helps is more than its share of --max-dram"
+			reason = "offload falls out, since a tier that helps is more than its share of --max-dram"
 		}
 		all = append(all, exclusion(l.cell, reason))
 	}
