@@ -71,7 +71,7 @@ func TestReferenceIsUpToDate(t *testing.T) {
 func TestCompletion(t *testing.T) {
 	inLab(t, func(l *lab) {
 		for line, want := range map[string]string{
-			"co": "compare compat completion", "sweep ": "run matrix status cancel", "run --ti": "--timing --time-scale", "run --layout ": "flat turns",
+			"co": "compare compat completion", "sweep ": "run matrix status cancel", "run --ti": "--timing --time-scale", "run --layout ": "flat turns aiperf",
 			"run --layout = t": "turns", "run --traces ": "", "run --json --js": "--json", "completion ": "bash zsh fish", "compat trace-replay --tok": "", "--help": "--help",
 		} {
 			l.equal(line, strings.Join(strings.Fields(l.reprise(append([]string{"complete"}, strings.Split(line, " ")...)...).exits(0).stdout), " "), want)
