@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"reprise/internal/mock"
 	"reprise/internal/record"
 	"reprise/internal/sizer"
 	"reprise/internal/system"
@@ -43,6 +44,17 @@ func TestSizeWorksOfflineWithAModelAndACount(t *testing.T) {
 		flags := []string{"size", "--agents", "3", "--model", "openai/gpt-oss-20b", "--tp", "1"}
 		first := l.reprise(flags...).exits(0, "(predicted) For 3 agents", "buy 1 ", "synthetic", "1 of 3")
 		l.equal("the same answer again", l.reprise(flags...).stdout, first.stdout)
+	})
+}
+
+func TestSizeFollowsAScenarioAndSoDoesItsSweep(t *testing.T) {
+	inLab(t, func(l *lab) {
+		traces := l.file("t.jsonl", mock.Sessions(2, 30, 8))
+		s := l.sizeFor("--agents", "2", "--model", "Qwen/Qwen3-32B", "--hardware", "h200", "--tp", "1", "--traces", traces,
+			"--scenario", "agentx", "--max-users", "4", "--duration", "15m")
+		s.exits(0, "idle for at most 300 s")
+		l.reprise("plan", filepath.Join(s.dir, "confirm.yaml"), "--max-users", "4", "--out", l.TempDir()).
+			exits(0, "AgentX cell", "300 s idle")
 	})
 }
 
@@ -146,6 +158,7 @@ func TestSizeRefusesWhatItCannotAnswer(t *testing.T) {
 		ask("").exits(2, "--agents")
 		ask("--agents 0").exits(2, "--agents")
 		ask("--agents 1 --developers 1").exits(2, "--developers")
+		ask("--developers 1 --scenario agentx").exits(2, "--scenario", "--agents")
 		ask("--agents 1 --dram-price 4").exits(2, "--gpu-hour-price")
 		ask("--agents 1 --hardware h300").exits(2, "h200")
 		ask("--agents 1 --hardware h100").exits(2, "does not fit")

@@ -97,5 +97,7 @@ func TestSweepingUsersAgainstARunningServer(t *testing.T) {
 		l.reprise(append([]string{"run", "--users", "auto", "--out", l.TempDir()}, flags...)...).exits(0, "The capacity is 7 users")
 		l.reprise(append([]string{"run", "--users", "auto", "--max-users", "2", "--out", l.TempDir()}, flags...)...).exits(0, "never reached")
 		l.reprise(append([]string{"sweep", "run", "--users", "1", "--smoke", "--offload", "off"}, flags...)...).exits(0, "computed again")
+		smoke := []string{"sweep", "run", "--users", "1", "--smoke", "--offload", "off", "--scenario", "agentx"}
+		l.reprise(append(smoke, flags...)...).exits(0, "computed again")
 	})
 }

@@ -48,6 +48,7 @@ func (r *Report) markdown(out io.Writer) error {
 	}
 	markdownTable(&w, "Capacity", r.answerTable())
 	markdownTable(&w, "Predictions against runs", r.checkTable())
+	markdownTable(&w, "AgentX", r.scenarioTable())
 	markdownTable(&w, "Cells", r.cellTable())
 	_, err := io.WriteString(out, w.String())
 	return err

@@ -116,7 +116,7 @@ func (r *Report) Print(w io.Writer) error {
 			fmt.Fprintf(w, "  %s\n", textfile.Plain(s.command))
 		}
 	}
-	for _, rows := range [][][]string{r.checkTable(), r.answerTable()} {
+	for _, rows := range [][][]string{r.checkTable(), r.scenarioTable(), r.answerTable()} {
 		if rows == nil {
 			continue
 		}

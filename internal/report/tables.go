@@ -33,9 +33,6 @@ func (r *Report) answerTable() [][]string {
 			rate = c.OutputPerGPU
 		}
 		workload := cmp.Or(c.At, &summary.Summary{}).Workload
-		gap := func(seconds float64) string {
-			return fmt.Sprintf("%g s", math.Round(seconds*workload.TimeScale*1000)/1000)
-		}
 		row := []string{
 			c.Name,
 			string(c.Cohort.Source),
@@ -44,7 +41,7 @@ func (r *Report) answerTable() [][]string {
 			cliffText(c),
 			format.Maybe(rate, format.Number),
 			format.Maybe(workload.ActiveShare, format.Percent),
-			format.Maybe(workload.MaxDelay, gap),
+			gapCapText(&workload),
 			format.Maybe(workload.SkippedShare, format.Percent),
 			format.Maybe(c.CostPerUserHour, format.Number),
 			format.Maybe(c.CostPerMillionOutput, format.Number),
@@ -52,6 +49,17 @@ func (r *Report) answerTable() [][]string {
 		rows = append(rows, row[:len(heading)])
 	}
 	return rows
+}
+
+// gapCapText gives the cap on each gap, or else that on a session's idle time.
+func gapCapText(w *summary.Workload) string {
+	scaled := func(seconds float64) string {
+		return fmt.Sprintf("%g s", math.Round(seconds*w.TimeScale*1000)/1000)
+	}
+	if w.MaxDelay == nil && w.SessionIdleCap > 0 {
+		return scaled(w.SessionIdleCap) + " idle"
+	}
+	return format.Maybe(w.MaxDelay, scaled)
 }
 
 func effectText(c *results.Configuration) string {

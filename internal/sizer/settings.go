@@ -51,6 +51,7 @@ func (s *Settings) check(env *system.Env, flags config.Flags) error {
 		}
 	}
 	p.If(s.SessionsPerDeveloper <= 0 || s.SessionsPerDeveloper > 100, "sessions-per-developer", "give more than 0, and at most 100")
+	p.If(s.Developers > 0 && s.Scenario != "", "scenario", "has a pace of its own, which is not people's; use --agents")
 	p.If(s.Headroom > 0.9, "headroom", "give at most 90%%")
 	p.If(s.DRAMPrice > 0 && len(s.GPUHourPrice) == 0, "dram-price", "needs --gpu-hour-price, to weigh memory against GPUs")
 	p.If(flags.Any("duration") && s.Duration == 0, "duration", "must be more than 0; otherwise more users need not mean more load")
