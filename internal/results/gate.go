@@ -1,6 +1,7 @@
 package results
 
 import (
+	"math"
 	"slices"
 
 	"reprise/internal/capacity"
@@ -44,12 +45,26 @@ func (g Gate) Judge(c summary.Change) Verdict {
 		return ""
 	case c.A == nil || c.B == nil:
 		return Inconclusive
-	case c.Loss > *g.Limit && c.Verdict != summary.NoClearChange: // without an interval, the figure itself has to do
+	case c.Loss > *g.Limit && g.isClear(c):
 		return Fail
 	case c.WorstLoss <= *g.Limit:
 		return Pass
 	}
 	return Inconclusive
+}
+
+// isClear reports whether a loss is more than chance. Each gated figure is one more chance of a false alarm, so they
+// share the 5% that one interval allows (Bonferroni's rule).
+func (g Gate) isClear(c summary.Change) bool {
+	if c.Verdict == summary.NoClearChange {
+		return false
+	}
+	if c.Detectable == nil { // without an interval, the figure itself has to do
+		return true
+	}
+	const chance = 0.05
+	widening := math.Erfinv(1-chance/float64(len(g.Figures))) / math.Erfinv(1-chance)
+	return c.Loss > *c.Detectable*widening
 }
 
 // judgeCapacity holds the brackets of two searches against the gate.

@@ -33,6 +33,20 @@ func TestTheGateOnOneFigure(t *testing.T) {
 	same(t, []Verdict{worse(Pass, Inconclusive), worse(Fail, Inconclusive), worse("", Pass)}, []Verdict{Inconclusive, Fail, Pass})
 }
 
+// By the normal table, five figures widen a margin by 2.576 / 1.960, so one of 10% becomes 13.1%.
+func TestGatedFiguresShareTheChanceOfAFalseAlarm(t *testing.T) {
+	judge := func(gate Gate, loss float64) Verdict {
+		return gate.Judge(summary.Change{
+			Name: "ttft_ms.p50", A: new(1.0), B: new(1 + loss), Loss: loss, WorstLoss: loss + 0.1, Verdict: "worse",
+			Detectable: new(0.1),
+		})
+	}
+	alone := Gate{Limit: new(0.05), Figures: []string{"ttft_ms.p50"}}
+	same(t, judge(alone, 0.101), Fail)
+	same(t, judge(fivePercent, 0.130), Inconclusive)
+	same(t, judge(fivePercent, 0.132), Fail)
+}
+
 func TestTheGateOnTwoSearches(t *testing.T) {
 	type b = capacity.Bracket
 	for pair, want := range map[[2]b]Verdict{
