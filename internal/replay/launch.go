@@ -9,6 +9,10 @@ import (
 	"reprise/internal/schedule"
 )
 
+// restForEachReply lets rests grow with the replies in flight. A reply that speeds up may end during a rest, which
+// delays its user's next request. That risk is only worth taking where there are many replies to read.
+const restForEachReply = 4 * time.Millisecond
+
 // launch sends a request from a goroutine of its own, which reports to the loop.
 func (r *runner) launch(ctx context.Context, send *schedule.Send) {
 	r.inFlight++
@@ -16,12 +20,13 @@ func (r *runner) launch(ctx context.Context, send *schedule.Send) {
 	if r.dump != nil {
 		r.dump.Add(send)
 	}
+	rest := min(longestRest(&r.job.Settings), time.Duration(r.inFlight)*restForEachReply)
 	go func() {
 		res := &result{send: send, rec: send.Record()}
 		body := build(r.bodies, send)
 		res.rec.PlannedInput, res.rec.Template, res.rec.Raised = body.Tokens, body.Template, body.Raised
 		call := &openai.Call{Body: body, Forced: !r.job.Settings.NaturalStop, Origin: r.origin, InWindow: r.inWindow}
-		call.LongestRest = longestRest(&r.job.Settings)
+		call.LongestRest = rest
 		r.address(call, send, &res.rec)
 		unread := r.clients[res.rec.URL].Send(ctx, call, &res.rec)
 		res.at = r.now()
