@@ -24,6 +24,8 @@ const (
 	leastNoise, usualNoise = 0.02, 0.05
 	// A run's figures move together, so that each is only a part of a piece of evidence.
 	figureWeight = 0.5
+	// farError is a log error that no noise explains.
+	farError = 0.3
 )
 
 func factorsOf(logs [4]float64) (f engine.Factors) {
@@ -36,10 +38,20 @@ func factorsOf(logs [4]float64) (f engine.Factors) {
 // best also returns the root mean square of the log errors that are left.
 func (s *factorSearch) best() (engine.Factors, float64) {
 	// Long first steps reach a server that is far from the built-in times, but can lead astray on one that is near.
-	best := descend(s.surprise, 0.25)
+	best := descend(s.surprise, [4]float64{}, 0.25)
 	if s.errorAt(best) > usualNoise {
-		if far := descend(s.surprise, 2); s.surprise(far) < s.surprise(best) {
+		if far := descend(s.surprise, [4]float64{}, 2); s.surprise(far) < s.surprise(best) {
 			best = far
+		}
+	}
+	// Where the runs are still far from met, the search is stuck. It starts again with each factor very large in turn.
+	if s.errorAt(best) > farError {
+		for i := range best {
+			var start [4]float64
+			start[i] = 4
+			if other := descend(s.surprise, start, 1); s.surprise(other) < s.surprise(best) {
+				best = other
+			}
 		}
 	}
 	return factorsOf(best), s.errorAt(best)
@@ -127,7 +139,8 @@ func missesOf(predicted, measured *summary.Summary) []miss {
 
 // descend is a pattern search, which needs no gradient: near a cliff the misfit jumps. It takes the best of
 // all moves in each round, so that the factor which explains the most moves first.
-func descend(misfit func([4]float64) float64, step float64) (best [4]float64) {
+func descend(misfit func([4]float64) float64, start [4]float64, step float64) [4]float64 {
+	best := start
 	lowest := misfit(best)
 	for rounds := 0; step > 0.01 && rounds < 80; rounds++ {
 		from := best
