@@ -35,47 +35,61 @@ func factorsOf(logs [4]float64) (f engine.Factors) {
 	return f
 }
 
-// best also returns the root mean square of the log errors that are left.
-func (s *factorSearch) best() (engine.Factors, float64) {
+// attempt is some starts of the search, with the length of their first steps. It is made only while the best factors
+// so far leave a log error of at least ifError.
+type attempt struct {
+	ifError, step float64
+	starts        [][4]float64
+}
+
+var attempts = []attempt{
+	{ifError: 0, step: 0.25, starts: [][4]float64{{}}},
 	// Long first steps reach a server that is far from the built-in times, but can lead astray on one that is near.
-	best := descend(s.surprise, [4]float64{}, 0.25)
-	if s.errorAt(best) > usualNoise {
-		if far := descend(s.surprise, [4]float64{}, 2); s.surprise(far) < s.surprise(best) {
-			best = far
-		}
-	}
+	{ifError: usualNoise, step: 2, starts: [][4]float64{{}}},
 	// Where the runs are still far from met, the search is stuck. It starts again with each factor very large in turn.
-	if s.errorAt(best) > farError {
-		for i := range best {
-			var start [4]float64
-			start[i] = 4
-			if other := descend(s.surprise, start, 1); s.surprise(other) < s.surprise(best) {
-				best = other
+	{ifError: farError, step: 1, starts: [][4]float64{{4}, {0, 4}, {0, 0, 4}, {0, 0, 0, 4}}},
+}
+
+// candidate is some factors, and how the runs bear them out.
+type candidate struct {
+	logs [4]float64
+	// surprise is minus the logarithm of how probable the factors are, given the runs.
+	surprise float64
+	// logError is the root mean square of the log errors that they leave.
+	logError float64
+}
+
+// best also returns the log error that is left.
+func (s *factorSearch) best() (engine.Factors, float64) {
+	best := candidate{surprise: math.Inf(1), logError: math.Inf(1)}
+	for _, a := range attempts {
+		if best.logError < a.ifError {
+			break
+		}
+		for _, start := range a.starts {
+			if found := s.descend(start, a.step); found.surprise < best.surprise {
+				best = found
 			}
 		}
 	}
-	return factorsOf(best), s.errorAt(best)
+	return factorsOf(best.logs), best.logError
 }
 
-func (s *factorSearch) errorAt(logs [4]float64) float64 {
-	sum, misses := 0.0, s.misses(logs)
-	for _, m := range misses {
-		sum += m.off * m.off / float64(len(misses))
-	}
-	return math.Sqrt(sum)
-}
-
-// surprise is minus the logarithm of how probable some factors are, given the runs.
-func (s *factorSearch) surprise(logs [4]float64) float64 {
-	sum := 0.0
+// try predicts the runs with some factors.
+func (s *factorSearch) try(logs [4]float64) candidate {
+	c := candidate{logs: logs}
 	for _, l := range logs {
-		sum += 2 * math.Log1p(l*l/(usualFactor*usualFactor))
+		c.surprise += 2 * math.Log1p(l*l/(usualFactor*usualFactor))
 	}
-	for _, m := range s.misses(logs) {
+	misses := s.misses(logs)
+	meanSquare := 0.0
+	for _, m := range misses {
 		// A large miss counts in proportion, and not squared, since a figure at the edge of a cliff can have one.
-		sum += figureWeight * (math.Hypot(1, m.off/m.noise) - 1)
+		c.surprise += figureWeight * (math.Hypot(1, m.off/m.noise) - 1)
+		meanSquare += m.off * m.off / float64(len(misses))
 	}
-	return sum
+	c.logError = math.Sqrt(meanSquare)
+	return c
 }
 
 // miss is the log error of one figure, and how much that figure varies by itself.
@@ -87,10 +101,8 @@ func (s *factorSearch) misses(logs [4]float64) []miss {
 	var group sync.WaitGroup
 	for i, c := range s.cases {
 		group.Go(func() {
-			c.Server = new(*c.Server)
-			c.Server.Cost = c.Server.Cost.Times(factorsOf(logs))
 			byRun[i] = []miss{{math.Inf(1), 1}} // if it is interrupted, the search ends at once
-			if predicted, err := Predict(s.ctx, c); err == nil {
+			if predicted, err := Predict(s.ctx, c.times(factorsOf(logs))); err == nil {
 				byRun[i] = missesOf(predicted.Summary(), s.runs[i].Summary)
 			}
 		})
@@ -137,25 +149,27 @@ func missesOf(predicted, measured *summary.Summary) []miss {
 	return all
 }
 
-// descend is a pattern search, which needs no gradient: near a cliff the misfit jumps. It takes the best of
+// moves are the directions in which the search steps, forth and back.
+var moves = [][4]float64{{1}, {0, 1}, {0, 0, 1}, {0, 0, 0, 1}, {1, 0, -1}, {0, 1, 0, -1}, {0, 2}, {1, 1, 1, 1}}
+
+// descend is a pattern search, which needs no gradient: near a cliff the surprise jumps. It takes the best of
 // all moves in each round, so that the factor which explains the most moves first.
-func descend(misfit func([4]float64) float64, start [4]float64, step float64) [4]float64 {
-	best := start
-	lowest := misfit(best)
+func (s *factorSearch) descend(start [4]float64, step float64) candidate {
+	best := s.try(start)
 	for rounds := 0; step > 0.01 && rounds < 80; rounds++ {
-		from := best
-		for _, move := range [][4]float64{{1}, {0, 1}, {0, 0, 1}, {0, 0, 0, 1}, {1, 0, -1}, {0, 1, 0, -1}, {0, 2}, {1, 1, 1, 1}} {
-			for _, sign := range []float64{step, -step} {
-				try := from
-				for i := range try {
-					try[i] += sign * move[i]
+		from := best.logs
+		for _, move := range moves {
+			for _, length := range []float64{step, -step} {
+				logs := from
+				for i := range logs {
+					logs[i] += length * move[i]
 				}
-				if value := misfit(try); value < lowest {
-					best, lowest = try, value
+				if c := s.try(logs); c.surprise < best.surprise {
+					best = c
 				}
 			}
 		}
-		if best == from {
+		if best.logs == from {
 			step /= 2
 		}
 	}

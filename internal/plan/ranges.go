@@ -40,8 +40,13 @@ func (c Case) Slowest() Case { return c.at(1) }
 // at returns the case with its times at one end of their ranges. Prefills follow that of TTFT, and the rest TPOT's.
 func (c Case) at(end int) Case {
 	p := c.prediction(0)
+	return c.times(engine.Factors{p.TPOT[end], p.TTFT[end], p.TPOT[end], p.TTFT[end]})
+}
+
+// times returns the case with its times multiplied. It copies the server, which other cases share.
+func (c Case) times(f engine.Factors) Case {
 	c.Server = new(*c.Server)
-	c.Server.Cost = c.Server.Cost.Times(engine.Factors{p.TPOT[end], p.TTFT[end], p.TPOT[end], p.TTFT[end]})
+	c.Server.Cost = c.Server.Cost.Times(f)
 	return c
 }
 
