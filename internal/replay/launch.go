@@ -20,7 +20,7 @@ func (r *runner) launch(ctx context.Context, send *schedule.Send) {
 	if r.dump != nil {
 		r.dump.Add(send)
 	}
-	rest := min(longestRest(&r.job.Settings), time.Duration(r.inFlight)*restForEachReply)
+	rest := min(r.longestRest, time.Duration(r.inFlight)*restForEachReply)
 	go func() {
 		res := &result{send: send, rec: send.Record()}
 		body := build(r.bodies, send)

@@ -25,6 +25,7 @@ const (
 type runner struct {
 	job                  *Job
 	salt                 uint64
+	longestRest          time.Duration
 	clients              []*openai.Client
 	workload             *schedule.Workload
 	schedule             *schedule.Schedule

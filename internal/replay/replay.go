@@ -60,7 +60,7 @@ type InputError struct{ error }
 // Run replays the job into its directory. It fails only if it could not run or not write: how the server
 // did, and an interruption, are in the records.
 func Run(ctx context.Context, job *Job) (*record.Run, error) {
-	r := &runner{job: job, salt: saltNumber(job.Salt), counted: counted{}}
+	r := &runner{job: job, salt: saltNumber(job.Salt), longestRest: longestRest(&job.Settings), counted: counted{}}
 	for _, opts := range job.Servers {
 		opts.FirstTokenTimeout, opts.StallTimeout = duration(job.Settings.FirstTokenTimeout), duration(job.Settings.StallTimeout)
 		client := openai.NewClient(opts)
