@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -56,16 +57,17 @@ func TestTheSimulatorShowsEachDiagnosis(t *testing.T) {
 		flags string
 		codes string
 	}{
-		"room":          {"--kv-tokens 90000", "healthy"},
-		"running":       {"--kv-tokens 4300 --offload 40", "kv_pressure"},
-		"too little":    {"--kv-tokens 20000", "thrashing"},
-		"host tier":     {"--kv-tokens 20000 --offload 40", "healthy"},
-		"disk tier":     {"--kv-tokens 20000 --offload 2 --disk 40", "healthy"},
-		"unused tier":   {"--kv-tokens 90000 --offload 40", "offload_never_hit"},
-		"small tier":    {"--kv-tokens 20000 --offload 3", "thrashing offload_too_small offload_never_hit"},
-		"slow link":     {"--kv-tokens 20000 --offload 40 --host-bandwidth 1", "transfer_bound"},
-		"one at a time": {"--kv-tokens 90000 --max-num-seqs 1 --offload-weights 2", "queueing"},
-		"no prefix":     {"--offload noprefix", "prefix_caching_off"},
+		"room":           {"--kv-tokens 90000", "healthy"},
+		"running":        {"--kv-tokens 4300 --offload 40", "kv_pressure"},
+		"too little":     {"--kv-tokens 20000", "thrashing"},
+		"host tier":      {"--kv-tokens 20000 --offload 40", "healthy"},
+		"disk tier":      {"--kv-tokens 20000 --offload 2 --disk 40", "healthy"},
+		"unused tier":    {"--kv-tokens 90000 --offload 40", "offload_never_hit"},
+		"small tier":     {"--kv-tokens 20000 --offload 3", "thrashing offload_too_small offload_never_hit"},
+		"slow link":      {"--kv-tokens 20000 --offload 40 --host-bandwidth 1", "transfer_bound"},
+		"one at a time":  {"--kv-tokens 90000 --max-num-seqs 1 --offload-weights 2", "queueing"},
+		"queue and tier": {"--kv-tokens 90000 --offload 40 --max-num-seqs 1 --offload-weights 2", "queueing offload_never_hit"},
+		"no prefix":      {"--offload noprefix", "prefix_caching_off"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inLab(t, func(l *lab) {
@@ -74,6 +76,8 @@ func TestTheSimulatorShowsEachDiagnosis(t *testing.T) {
 				l.equal("healthy", o.Verdict.Has("healthy"), c.codes == "healthy")
 				l.equal("thrashing", o.Verdict.Has("thrashing"), strings.Contains(c.codes, "thrashing"))
 				l.equal("foreign traffic", o.Verdict.Has("foreign_traffic"), false)
+				advice := fmt.Sprint(o.Verdict.Findings)
+				l.equal("advice both ways", strings.Contains(advice, "more users") && strings.Contains(advice, "fewer users"), false)
 			})
 		})
 	}

@@ -3,6 +3,7 @@ package summary
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"reprise/internal/record"
@@ -73,13 +74,26 @@ func (b *Builder) diagnose(v *Verdict, s *Summary) {
 		diagnoseOffload(v, s)
 	}
 	diagnoseWaiting(v, s)
+	diagnoseIdleOffload(v, s)
 	if len(v.Findings) == before {
-		next := "Try more users."
-		if !s.SLO.Met {
-			next = "The SLO is missed for another reason than the cache: try fewer users, or more or faster GPUs."
+		next := ""
+		if hasRoom(v, s) {
+			next = " Try more users."
+		} else if !s.SLO.Met {
+			next = " The SLO is missed for another reason than the cache: try fewer users, or more or faster GPUs."
 		}
-		v.Add(Info, "healthy", "The cache is healthy: %s. %s", cacheEvidence(s), next)
+		v.Add(Info, "healthy", "The cache is healthy: %s.%s", cacheEvidence(s), next)
 	}
+}
+
+// signsOfTooManyUsers are the findings whose advice is fewer users.
+var signsOfTooManyUsers = []string{
+	"overloaded", "queueing", "kv_pressure", "thrashing", "unexplained_loss", "busy_client", "late_client",
+}
+
+// hasRoom reports whether more users may be advised. It is asked after all of those signs were looked for.
+func hasRoom(v *Verdict, s *Summary) bool {
+	return s.SLO.Met && !slices.ContainsFunc(signsOfTooManyUsers, v.Has)
 }
 
 func cacheEvidence(s *Summary) string {
@@ -138,17 +152,31 @@ func diagnoseOffload(v *Verdict, s *Summary) {
 	if host > 0 && host <= pool && !s.Server.hasDisk() {
 		v.Add(Warning, "offload_too_small", "The offload tier is smaller than the GPU pool, or no larger: %.0f tokens against %.0f. It holds copies of what the GPU has, so it adds almost nothing. Make it at least twice the pool.", host, pool)
 	}
+	evicted := s.Audit.Share(s.Audit.Causes.Capacity)
+	if isOffloadUnread(s) && evicted > pressureLoss {
+		v.Add(Warning, "offload_never_hit", "Offload is on but was never hit, although %.1f%% of prompt tokens "+
+			"were lost. Contexts leave it before they are needed again, or it does not work; enlarge it, and see "+
+			"the server's log.", 100*evicted)
+	}
+}
+
+func isOffloadUnread(s *Summary) bool {
 	// TensorRT-LLM counts its tier's hits among the GPU's, and shows them only as bytes.
 	wasHit := or(s.Cache.OffloadHitRate, or(s.Server.Grew(record.LoadBytes), 0)) > 0
-	if wasHit || s.Cache.GPUHitRate == nil {
+	return s.Server.OffloadOn() && !wasHit && s.Cache.GPUHitRate != nil
+}
+
+// diagnoseIdleOffload is for a tier that had nothing to do.
+func diagnoseIdleOffload(v *Verdict, s *Summary) {
+	if !isOffloadUnread(s) || s.Audit.LostShare > pressureLoss || v.Has("prefix_caching_off") {
 		return
 	}
-	evicted := s.Audit.Share(s.Audit.Causes.Capacity)
-	if evicted > pressureLoss {
-		v.Add(Warning, "offload_never_hit", "Offload is on but was never hit, although %.1f%% of prompt tokens were lost. Contexts leave it before they are needed again, or it does not work; enlarge it, and see the server's log.", 100*evicted)
-	} else if s.Audit.LostShare <= pressureLoss {
-		v.Add(Info, "offload_never_hit", "Offload is on but was never hit, as the GPU pool held nearly everything (%.1f%% lost). This run says nothing about offload; use more users.", 100*s.Audit.LostShare)
+	next := "The cache is not what limits this run."
+	if hasRoom(v, s) {
+		next = "This run says nothing about offload; use more users."
 	}
+	v.Add(Info, "offload_never_hit", "Offload is on but was never hit, as the GPU pool held nearly everything "+
+		"(%.1f%% lost). %s", 100*s.Audit.LostShare, next)
 }
 
 // diagnoseWaiting splits the wait for a first token by Little's law: a mean count of requests in a state,

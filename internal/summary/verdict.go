@@ -164,7 +164,7 @@ func (b *Builder) judgeLoad(v *Verdict, s *Summary) {
 			w.ContextLimit, w.OverLimit, w.Requests, skipped)
 	}
 	if n := s.Requests.OK; n > 0 && n < 100 {
-		v.Add(Warning, "few_samples", "Only %d requests completed, too few for the upper percentiles. Run longer or with more users.", n)
+		v.Add(Warning, "few_samples", "Only %d requests completed, too few for the upper percentiles. Run longer.", n)
 	}
 	if set.Duration == 0 && !w.OpenLoop && set.Users > w.Traces {
 		v.Add(Warning, "idle_users", "Only %d of %d users had a trace to play. With --duration, all of them do.", w.Traces, set.Users)
