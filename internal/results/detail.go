@@ -33,6 +33,8 @@ type Detail struct {
 	// Bars are requests of the first few users: user, stream, start, TTFT, length, hit share, and 1 if not ok.
 	Bars   [][7]float64 `json:"bars"`
 	Traces []string     `json:"bar_traces"`
+	// Errors counts every request that did not end well, however long the run.
+	Errors errorCounts `json:"-"`
 
 	ttft, tpot, e2e, prompts []float32
 	promptSum                float64
@@ -68,6 +70,7 @@ func (d *Detail) bin(at float64) *bin {
 func (d *Detail) Add(r *record.Request) {
 	wait := *cmp.Or(r.TTFT, &r.E2E)
 	d.addBar(r, wait)
+	d.Errors.add(r)
 	d.seen++
 	if r.Outcome == record.Failed || d.seen%d.every != 0 {
 		return

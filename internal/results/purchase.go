@@ -71,6 +71,9 @@ func (d Demand) Buy(c *Configuration, capacity int) (*Option, bool) {
 	return o, capacity > 0 && o.NodeGiB <= d.MostDRAM
 }
 
+// GPUHoursPerMonth is what its GPUs are paid for.
+func (o *Option) GPUHoursPerMonth() float64 { return float64(o.GPUs) * HoursPerMonth }
+
 func divideUp(a, b int) int { return (a + b - 1) / b }
 
 // IsPriced reports whether every kind of hardware has a price, so that fleets are ranked by their cost.

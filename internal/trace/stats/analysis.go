@@ -65,6 +65,20 @@ type Session struct {
 	Turns []Turn
 }
 
+// Totals adds up its requests. Where traces share prefixes, it reuses also what earlier ones sent.
+func (s *Session) Totals() trace.Totals {
+	totals := trace.Totals{Traces: 1}
+	subagents := map[int]bool{}
+	for _, t := range s.Turns {
+		totals.Add(t.In, t.Out, t.Ideal)
+		if t.Stream > 0 {
+			subagents[t.Stream] = true
+		}
+	}
+	totals.Subagents = len(subagents)
+	return totals
+}
+
 // Turn is one request. Gap is NaN for the first of its stream.
 type Turn struct {
 	Stream, In, Out, Ideal int
