@@ -14,10 +14,11 @@ import (
 )
 
 type runCmd struct {
-	URL   []string     `group:"Server" required:"" sep:"none" placeholder:"URL" help:"The server, like http://localhost:8000. Repeat it for several; a play stays on one."`
-	Model string       `group:"Server" placeholder:"NAME" help:"Model to ask for (default: the server's)."`
-	TP    int          `group:"Server" name:"tp" placeholder:"N" help:"The tensor parallelism of each replica, for the labels. Without --gpus, each URL is one replica."`
-	Users config.Users `group:"Workload" default:"1" placeholder:"N" help:"Agent sessions that are live at once, thinking ones included; or auto, to search for the most that meet the SLO (default: 1)."`
+	URL      []string        `group:"Server" required:"" sep:"none" placeholder:"URL" help:"The server, like http://localhost:8000. Repeat it for several; a play stays on one."`
+	Model    string          `group:"Server" placeholder:"NAME" help:"Model to ask for (default: the server's)."`
+	Hardware config.Hardware `group:"Server" placeholder:"GPU" help:"The server's kind of GPU, like h200, for the report's title and price."`
+	TP       int             `group:"Server" name:"tp" placeholder:"N" help:"The tensor parallelism of each replica, for the labels. Without --gpus, each URL is one replica."`
+	Users    config.Users    `group:"Workload" default:"1" placeholder:"N" help:"Agent sessions that are live at once, thinking ones included; or auto, to search for the most that meet the SLO (default: 1)."`
 	config.Replay
 	Out           string `group:"Output" placeholder:"DIR" help:"Run directory, which must not hold a run (default: runs/DATE-TIME)."`
 	JSON          bool   `group:"Output" name:"json" help:"Print summary.json in place of the table."`
@@ -52,7 +53,9 @@ func (c *runCmd) Run(a *app) error {
 	c.Replay.NoteUnused(a.Env, given)
 	c.Report.NoteUnused(a.Env, given)
 	defer a.Guard("the run's records and report")()
-	single := runner.Single{Replay: &c.Replay, URLs: c.URL, Model: c.Model, TP: c.TP, Users: c.Users[0], Out: c.Out}
+	single := runner.Single{
+		Replay: &c.Replay, URLs: c.URL, Model: c.Model, Hardware: c.Hardware, TP: c.TP, Users: c.Users[0], Out: c.Out,
+	}
 	if err := single.Run(a.ctx, a.Env); err != nil {
 		return err
 	}

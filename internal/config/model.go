@@ -20,6 +20,16 @@ func (h *Hardware) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Label is the GPU's name, for a server that is up. Any name will do there, since nothing is predicted from it.
+func (h Hardware) Label(p *Problems) string {
+	gpu, err := spec.FindGPU(string(h))
+	if err == nil {
+		return gpu.Name
+	}
+	p.If(spec.IsGPUFile(string(h)), "hardware", "%v", err)
+	return string(h)
+}
+
 // UnknownModel is for an architecture that is not modelled.
 type UnknownModel struct {
 	KVBytesPerToken int `name:"kv-bytes-per-token" placeholder:"N" help:"For an architecture that is not modelled: the bytes of a token's KV cache, over all layers. Results are marked."`

@@ -21,8 +21,9 @@ import (
 type Single struct {
 	Replay *config.Replay
 	URLs   []string
-	// Model is empty for the server's own, and TP is 0 if it is not known.
+	// Model is empty for the server's own. Hardware is empty, and TP is 0, if it is not known.
 	Model     string
+	Hardware  config.Hardware
 	TP, Users int
 	Out       string
 }
@@ -36,6 +37,7 @@ func (s Single) Run(ctx context.Context, env *system.Env) error {
 	p.URLs("url", env.Secrets, s.URLs...)
 	p.Within("tp", s.TP, 0, 1024)
 	s.Replay.CheckTP(&p, s.TP)
+	hardware := s.Hardware.Label(&p)
 	if err := p.Err(); err != nil {
 		return err
 	}
@@ -59,7 +61,9 @@ func (s Single) Run(ctx context.Context, env *system.Env) error {
 	job.Corpus = traces.Corpus
 	job.Model = s.Model
 	job.Out = s.Out
-	job.Deployment = &deploy.Deployment{Model: s.Model, Groups: []deploy.Group{group}, Offload: deploy.Unknown}
+	job.Deployment = &deploy.Deployment{
+		Model: s.Model, Hardware: hardware, Groups: []deploy.Group{group}, Offload: deploy.Unknown,
+	}
 	return Replay(ctx, env, job, "")
 }
 
