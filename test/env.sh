@@ -17,3 +17,8 @@ need_packages() {
 	apt-get update -qq
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# need_node_packages installs the JavaScript tools. Node finds them only in the checkout, so call it from the top of that.
+need_node_packages() {
+	[ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --silent --ignore-scripts --no-audit
+}

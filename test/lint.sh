@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Formats and linters for all Go, Python and shell in the repository.
+# Formats and linters for all Go, Python, JavaScript and shell in the repository.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=test/env.sh
 . test/env.sh
 test/install.sh python
+need_node_packages
 bin=$REPRISE_TEST_CACHE/python/bin
 
-unformatted=$(gofmt -l .)
+unformatted=$(git ls-files -z '*.go' | xargs -0 gofmt -l)
 [ -z "$unformatted" ] || { echo "run gofmt -w on: $unformatted" >&2 && exit 1; }
 go mod tidy -diff
 go vet -tags real ./...
@@ -19,4 +20,4 @@ go tool -modfile=tools/go.mod staticcheck -tags real ./...
 "$bin/mypy"
 git ls-files -z 'test/*.sh' 'tools/*.sh' .ci/run | xargs -0 "$bin/shellcheck" -x
 go tool -modfile=tools/actionlint/go.mod actionlint -shellcheck "$bin/shellcheck"
-for script in internal/report/web/{common,run,size,sweep,workload}.js; do node --check "$script"; done
+npm run --silent lint

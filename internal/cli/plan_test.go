@@ -28,7 +28,7 @@ func (l *lab) plan(flags ...string) *outcome {
 func TestAPlanFromFlagsGivesTheSameBytesForTheSameSeed(t *testing.T) {
 	inLab(t, func(l *lab) {
 		flags := []string{"--traces", l.file("t.jsonl", agents), "--kv-cache", "5", "--duration", "30", "--max-users", "32", "--users", "2,16", "--offload", "off,2,40"}
-		a := l.plan(flags...).exits(0, "(predicted) Best", "fitted to public measurements", "cannot help: below the GPU pool", "16 users")
+		a := l.plan(flags...).exits(0, "(predicted) Workload", "fitted to public measurements", "cannot help: below the GPU pool", "16 users")
 		b, files := l.plan(flags...), 0
 		fs.WalkDir(os.DirFS(a.dir), ".", func(path string, entry fs.DirEntry, _ error) error {
 			if !entry.IsDir() && path != ".lock" {
@@ -66,7 +66,7 @@ func TestCalibrationFindsAServerUnlikeItsDataSheet(t *testing.T) {
 		if blind := cell(l.plan(flags...).dir, "16"); math.Abs(*blind.Cache.HitRate-*cell(measured, "16").Cache.HitRate) < 0.2 {
 			l.Error("the plan is right without calibration, so this shows nothing")
 		}
-		l.reprise("report", measured, fitted.dir, "--out", l.TempDir()).exits(0, "Error")
+		l.reprise("report", measured, fitted.dir, "--out", l.TempDir()).exits(0, "Output error")
 	})
 }
 

@@ -91,7 +91,7 @@ func TestSweepingUsersAgainstARunningServer(t *testing.T) {
 		l.sim("--tp", "2", "--kv-tokens", "30000")
 		flags := []string{"--url", serverURL, "--traces", l.file("t.jsonl", agents), "--gpus", "2", "--duration", "20", "--slo-ttft", "0.2"}
 		dir := l.TempDir()
-		l.reprise(append([]string{"sweep", "run", "--users", "2,4,12", "--out", dir, "--gpu-hour-price", "3.6"}, flags...)...).exits(0, "(simulated) Best", "carries 4 to 11 users", "per million")
+		l.reprise(append([]string{"sweep", "run", "--users", "2,4,12", "--out", dir, "--gpu-hour-price", "3.6"}, flags...)...).exits(0, "(simulated) Workload", "carries 4 to 11 users", "per million")
 		l.reprise("sweep", "status", dir).exits(0, "3 of 3 cells are done")
 		l.reprise(append([]string{"sweep", "run", "--users", "2", "--offload", "40", "--out", l.TempDir()}, flags...)...).exits(3, "show no offload tier")
 		l.reprise(append([]string{"run", "--users", "auto", "--out", l.TempDir()}, flags...)...).exits(0, "The capacity is 7 users")

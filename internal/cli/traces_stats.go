@@ -64,7 +64,7 @@ func (c *statsCmd) Run(a *app) error {
 		analysis.Weigh(&model)
 	}
 	if c.HTML != "" {
-		page := func(w io.Writer) error { return report.WorkloadPage(w, analysis, c.Trace) }
+		page := func(w io.Writer) error { return report.WorkloadPage(w, analysis, c.Paths, c.Trace) }
 		if err := textfile.Write(c.HTML, page); err != nil {
 			return system.BadInputf("--html: %v", err)
 		}

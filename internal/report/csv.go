@@ -19,13 +19,21 @@ type column struct {
 	of   func(*results.Result) any
 }
 
-func figure(name string, of func(*summary.Summary) *float64) column {
+func summaryFigure(name string, of func(*summary.Summary) *float64) column {
 	return column{name, func(r *results.Result) any {
 		if r.Summary == nil {
 			return ""
 		}
 		return of(r.Summary)
 	}}
+}
+
+func findingCodes(s *summary.Summary) string {
+	var codes []string
+	for _, f := range s.Verdict.Findings {
+		codes = append(codes, f.Code)
+	}
+	return strings.Join(codes, " ")
 }
 
 // columns has InferenceX's first, with their units: hit rates are in percent there.
@@ -43,16 +51,16 @@ var columns = func() []column {
 			}
 			return strings.ToUpper(string(r.Status))
 		}},
-		figure("num_requests", func(s *S) *float64 { return count(s.Requests.OK) }),
-		figure("throughput_rps", func(s *S) *float64 { return s.Throughput.Requests }),
-		figure("input_throughput_tps", func(s *S) *float64 { return s.Throughput.Input }),
-		figure("output_throughput_tps", func(s *S) *float64 { return s.Throughput.Output }),
-		figure("total_throughput_tps", func(s *S) *float64 { return s.Throughput.Total }),
+		summaryFigure("num_requests", func(s *S) *float64 { return count(s.Requests.OK) }),
+		summaryFigure("throughput_rps", func(s *S) *float64 { return s.Throughput.Requests }),
+		summaryFigure("input_throughput_tps", func(s *S) *float64 { return s.Throughput.Input }),
+		summaryFigure("output_throughput_tps", func(s *S) *float64 { return s.Throughput.Output }),
+		summaryFigure("total_throughput_tps", func(s *S) *float64 { return s.Throughput.Total }),
 	}
 	latencies := func(statistics ...string) {
 		for i, metric := range []string{"ttft", "tpot", "latency"} {
 			for _, statistic := range statistics {
-				list = append(list, figure(statistic+"_"+metric+"_ms", func(s *S) *float64 {
+				list = append(list, summaryFigure(statistic+"_"+metric+"_ms", func(s *S) *float64 {
 					return []*summary.Distribution{&s.TTFT, &s.TPOT, &s.E2E}[i].At(statistic)
 				}))
 			}
@@ -60,18 +68,18 @@ var columns = func() []column {
 	}
 	latencies("mean", "p50", "p90", "p99")
 	list = append(list,
-		figure("gpu_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.GPUHitRate, 100) }),
-		figure("cpu_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.OffloadHitRate, 100) }),
+		summaryFigure("gpu_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.GPUHitRate, 100) }),
+		summaryFigure("cpu_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.OffloadHitRate, 100) }),
 
 		column{"source", func(r *results.Result) any { return string(r.Source) }},
-		figure("hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.HitRate, 100) }),
-		figure("ideal_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.IdealHitRate, 100) }),
-		figure("input_tps_per_gpu", func(s *S) *float64 { return s.RatesPerGPU().Input }),
-		figure("output_tps_per_gpu", func(s *S) *float64 { return s.RatesPerGPU().Output }),
-		figure("total_tps_per_gpu", func(s *S) *float64 { return s.RatesPerGPU().Total }),
-		figure("uncached_input_throughput_tps", func(s *S) *float64 { return s.Throughput.UncachedInput }),
-		figure("output_throughput_tps_low", func(s *S) *float64 { return end(s.Intervals["throughput.output"], 0) }),
-		figure("output_throughput_tps_high", func(s *S) *float64 { return end(s.Intervals["throughput.output"], 1) }),
+		summaryFigure("hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.HitRate, 100) }),
+		summaryFigure("ideal_hit_rate", func(s *S) *float64 { return record.Scaled(s.Cache.IdealHitRate, 100) }),
+		summaryFigure("input_tps_per_gpu", func(s *S) *float64 { return s.RatesPerGPU().Input }),
+		summaryFigure("output_tps_per_gpu", func(s *S) *float64 { return s.RatesPerGPU().Output }),
+		summaryFigure("total_tps_per_gpu", func(s *S) *float64 { return s.RatesPerGPU().Total }),
+		summaryFigure("uncached_input_throughput_tps", func(s *S) *float64 { return s.Throughput.UncachedInput }),
+		summaryFigure("output_throughput_tps_low", func(s *S) *float64 { return end(s.Intervals["throughput.output"], 0) }),
+		summaryFigure("output_throughput_tps_high", func(s *S) *float64 { return end(s.Intervals["throughput.output"], 1) }),
 	)
 	latencies("p999")
 	text := func(name string, of func(*S) string) column {
@@ -84,14 +92,14 @@ var columns = func() []column {
 	}
 	return append(list,
 		text("lower_bounds", func(s *S) string { return strings.Join(s.TTFT.LowerBounds, " ") }),
-		figure("good_share", func(s *S) *float64 { return s.SLO.GoodShare }),
+		summaryFigure("good_share", func(s *S) *float64 { return s.SLO.GoodShare }),
 		text("slo_met", func(s *S) string { return strconv.FormatBool(s.SLO.Met) }),
-		figure("failed_requests", func(s *S) *float64 { return count(s.Requests.Failed) }),
-		figure("cancelled_requests", func(s *S) *float64 { return count(s.Requests.Cancelled) }),
-		figure("skipped_share", func(s *S) *float64 { return s.Workload.SkippedShare }),
-		figure("active_share", func(s *S) *float64 { return s.Workload.ActiveShare }),
-		figure("gpu_pool_tokens", func(s *S) *float64 { return s.Server.Mean(record.GPUCapacity) }),
-		figure("window_s", func(s *S) *float64 { return &s.Window }),
+		summaryFigure("failed_requests", func(s *S) *float64 { return count(s.Requests.Failed) }),
+		summaryFigure("cancelled_requests", func(s *S) *float64 { return count(s.Requests.Cancelled) }),
+		summaryFigure("skipped_share", func(s *S) *float64 { return s.Workload.SkippedShare }),
+		summaryFigure("active_share", func(s *S) *float64 { return s.Workload.ActiveShare }),
+		summaryFigure("gpu_pool_tokens", func(s *S) *float64 { return s.Server.Mean(record.GPUCapacity) }),
+		summaryFigure("window_s", func(s *S) *float64 { return &s.Window }),
 		column{"model", func(r *results.Result) any { return r.Cell.Model }},
 		column{"hardware", func(r *results.Result) any { return r.Cell.Hardware }},
 		column{"engine", func(r *results.Result) any { return r.Cell.Engine }},

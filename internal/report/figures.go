@@ -42,12 +42,6 @@ func (r *Report) writeFigures(dir string) error {
 	if r.PerGPU {
 		unit += " per GPU"
 	}
-	users := func(result *results.Result) *results.Estimate {
-		if result.Cell.Users == 0 {
-			return nil
-		}
-		return &results.Estimate{Value: float64(result.Cell.Users)}
-	}
 	output := func(result *results.Result) *results.Estimate { return r.Rate(result, "output") }
 	labels := map[string]string{
 		"interactivity": "Interactivity at p90, tokens/s per user",
@@ -72,8 +66,8 @@ func (r *Report) writeFigures(dir string) error {
 	}
 	all := func(c *results.Configuration) []*results.Result { return results.Usable(c.Results) }
 	return r.writeFigure(filepath.Join(dir, "cliff"), "The cache cliff", []*plot.Plot{
-		r.panel("Users", unit, true, users, output, all),
-		r.panel("Users", "Cache hit rate, % of prompt tokens", true, users, hitPercent, all),
+		r.panel("Users", unit, true, usersOf, output, all),
+		r.panel("Users", "Cache hit rate, % of prompt tokens", true, usersOf, hitPercent, all),
 	})
 }
 
@@ -221,7 +215,7 @@ func (r *Report) writeFigure(base, title string, panels []*plot.Plot) error {
 	if bad := len(r.Unusable()); bad > 0 {
 		notes = append(notes, fmt.Sprintf("%s without a valid result left out", format.Plural(bad, "cell")))
 	}
-	const row, top, perRow = 16, 48, 2
+	const row, top, perRow, longestTitle = 16, 48, 2, 100
 	legend := vg.Length((len(r.Configurations)+perRow-1)/perRow*row + 14)
 	width, height := vg.Length(max(2, len(panels))*360), top+270+legend
 	paint := func(c draw.Canvas) {
@@ -230,7 +224,7 @@ func (r *Report) writeFigure(base, title string, panels []*plot.Plot) error {
 			c.FillText(style, vg.Point{X: x, Y: y}, textfile.Plain(words))
 		}
 		c.FillPolygon(color.White, []vg.Point{{}, {X: width}, {X: width, Y: height}, {Y: height}})
-		text(14, 14, height-16, title)
+		text(14, 14, height-16, shortened(title+": "+titleOf(r.Results...), longestTitle))
 		text(10, 14, height-34, strings.Join(notes, ". ")+".")
 		tiles := draw.Tiles{Rows: 1, Cols: len(panels), PadX: 20, PadLeft: 12, PadRight: 16, PadTop: top + 4, PadBottom: legend}
 		for i, p := range panels {

@@ -24,32 +24,103 @@ func escaped(text string) string {
 	return strings.Join(words, " ")
 }
 
-func markdownTable(w *strings.Builder, heading string, rows [][]string) {
-	const longestCell = 400
-	for i, row := range rows {
-		if i == 0 {
-			fmt.Fprintf(w, "\n## %s\n\n", heading)
-		}
-		for _, cell := range row {
-			fmt.Fprintf(w, "| %s ", escaped(strings.ToValidUTF8(cell[:min(len(cell), longestCell)], "")))
-		}
-		w.WriteString("|\n")
-		if i == 0 {
-			w.WriteString(strings.Repeat("|---", len(row)) + "|\n")
-		}
+// document is Markdown. All text that goes into it is escaped.
+type document struct{ strings.Builder }
+
+func (d *document) heading(level int, text string) {
+	fmt.Fprintf(d, "%s %s\n\n", strings.Repeat("#", level), escaped(text))
+}
+
+func (d *document) paragraph(text string) {
+	if text != "" {
+		fmt.Fprintf(d, "%s\n\n", escaped(text))
 	}
 }
 
-func (r *Report) markdown(out io.Writer) error {
-	var w strings.Builder
-	w.WriteString("# reprise report\n\n")
-	for _, s := range r.statements() {
-		fmt.Fprintf(&w, "- %s\n", escaped(s.String()))
+// list has a bold lead before each item's text.
+func (d *document) list(items [][2]string) {
+	for _, item := range items {
+		fmt.Fprintf(d, "- **%s:** %s\n", escaped(item[0]), escaped(item[1]))
 	}
-	markdownTable(&w, "Capacity", r.answerTable())
-	markdownTable(&w, "Predictions against runs", r.checkTable())
-	markdownTable(&w, "AgentX", r.scenarioTable())
-	markdownTable(&w, "Cells", r.cellTable())
-	_, err := io.WriteString(out, w.String())
+	d.WriteString("\n")
+}
+
+func (d *document) table(heading string, t *table) {
+	if t == nil {
+		return
+	}
+	const longestField = 400
+	d.heading(2, heading)
+	for i, line := range t.texts() {
+		for _, text := range line {
+			fmt.Fprintf(d, "| %s ", escaped(shortened(text, longestField)))
+		}
+		d.WriteString("|\n")
+		if i == 0 {
+			d.WriteString(strings.Repeat("|---", len(line)) + "|\n")
+		}
+	}
+	d.WriteString("\n")
+	d.paragraph(termsText(t.Terms))
+}
+
+func (d *document) brief(b brief) {
+	if label := briefLabel(b.Source, b.Name); label != "" {
+		d.heading(2, "The answer ("+label+")")
+	}
+	items := [][2]string{{"Workload", b.Workload}}
+	for _, p := range b.Points {
+		items = append(items, [2]string{p.Topic, p.Text})
+	}
+	d.list(items)
+	d.paragraph(termsText(b.Terms))
+}
+
+func (d *document) overview(o overview) {
+	d.heading(1, o.Title)
+	for _, caveat := range o.Caveats {
+		d.paragraph(caveat)
+	}
+	for _, b := range o.Briefs {
+		d.brief(b)
+	}
+	d.table("Capacity", o.Answer)
+	for _, s := range o.Details {
+		d.paragraph(s.Text)
+		if s.Command != "" {
+			fmt.Fprintf(d, "    %s\n\n", textfile.Plain(s.Command))
+		}
+	}
+	d.table("Predictions against runs", o.Checks)
+	d.table("AgentX", o.Scenario)
+	d.table("Cells", o.Cells)
+}
+
+func (d *document) run(a runAnswer) {
+	d.heading(1, a.Title)
+	d.brief(a.Brief)
+	var findings [][2]string
+	for _, f := range a.Findings {
+		findings = append(findings, [2]string{f.Title, f.Message})
+	}
+	if len(findings) > 0 {
+		d.heading(2, "Findings")
+		d.list(findings)
+	}
+	d.table("Latency", a.Latency)
+	d.table("Errors", a.Errors)
+	d.table("Workers", a.Workers)
+	d.heading(2, "The run")
+	d.list(a.Facts)
+}
+
+func (r *Report) markdown(w io.Writer) error {
+	var d document
+	if r.Lone != nil {
+		d.run(r.runAnswer(r.Lone))
+	} else {
+		d.overview(r.overview())
+	}
+	_, err := io.WriteString(w, strings.TrimSuffix(d.String(), "\n"))
 	return err
 }

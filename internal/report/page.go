@@ -1,81 +1,121 @@
 package report
 
 import (
-	"embed"
-	"fmt"
 	"io"
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"reprise/internal/config"
 	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/results"
 	"reprise/internal/summary"
 )
 
-//go:embed web
-var web embed.FS
-
-func asset(name string) []byte {
-	text, _ := web.ReadFile("web/" + name) // all are embedded
-	return text
+// pageData is what web/report.js draws; web/types.d.ts has the same shapes. It refers to runs and configurations by
+// their place in its lists.
+type pageData struct {
+	Version  string       `json:"version"`
+	Prices   priceData    `json:"prices"`
+	PerGPU   bool         `json:"per_gpu"`
+	Notes    []string     `json:"notes"`
+	Overview overview     `json:"overview"`
+	Runs     []runData    `json:"runs"`
+	Configs  []configData `json:"configs"`
+	Cohorts  []cohortData `json:"cohorts"`
+	// SLO is null unless all runs have the same.
+	SLO *record.SLO `json:"slo"`
+	// ScenarioAxes are the labels of AgentX's speed and rate.
+	ScenarioAxes [2]string `json:"scenario_axes"`
 }
 
-// writePage writes one file that needs no network, and is not allowed any. The data is JSON in which < is
-// escaped, and the scripts put text into the page only as text.
-func writePage(w io.Writer, data any, scripts ...string) error {
-	text, err := json.Marshal(data,
-		json.Deterministic(true), jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return err
-	}
-	var code strings.Builder
-	for _, name := range append([]string{"echarts-6.1.0.min.js", "common.js"}, scripts...) {
-		fmt.Fprintf(&code, "<script>%s</script>\n", asset(name))
-	}
-	_, err = fmt.Fprintf(w, string(asset("page.html")), asset("style.css"), text, code.String())
-	return err
+type priceData struct {
+	Currency string `json:"currency"`
+	// Given are the prices of a GPU-hour that the page was made with. That under the empty name holds for any GPU.
+	Given map[string]float64 `json:"given"`
 }
 
-type object = map[string]any
+func pricesOf(prices config.Prices, currency string) priceData {
+	given := map[string]float64{}
+	for hardware := range prices {
+		given[hardware] = prices.Of(hardware)
+	}
+	return priceData{currency, given}
+}
 
-// page refers to runs and configurations by their place in its lists.
+type runData struct {
+	Name   string        `json:"name"`
+	Link   string        `json:"link"`
+	Config int           `json:"config"`
+	Users  int           `json:"users"`
+	Source record.Source `json:"source"`
+	Note   string        `json:"note"`
+	Status record.Status `json:"status"`
+	Error  string        `json:"error"`
+	MetSLO bool          `json:"met_slo"`
+	IsBest bool          `json:"is_best"`
+
+	// These are left out for a cell without figures.
+	Figures map[string]*results.Estimate `json:"figures,omitzero"`
+	Answer  *runAnswer                   `json:"answer,omitzero"`
+	Detail  *results.Detail              `json:"detail,omitzero"`
+	Audit   *summary.Audit               `json:"audit,omitzero"`
+	Window  *record.Window               `json:"window,omitzero"`
+}
+
+type configData struct {
+	Name     string        `json:"name"`
+	Source   record.Source `json:"source"`
+	Colour   int           `json:"colour"`
+	Marker   int           `json:"marker"`
+	Runs     []int         `json:"runs"`
+	Frontier frontierData  `json:"frontier"`
+}
+
+type cohortData struct {
+	All frontierData `json:"all"`
+	// Modes has a frontier for each offload setting.
+	Modes []frontierData `json:"modes"`
+}
+
+// frontierData has a line for each choice of axes that the page offers.
+type frontierData struct {
+	Name    string           `json:"name"`
+	Configs []int            `json:"configs"`
+	Lines   map[string][]int `json:"lines"`
+}
+
 func (r *Report) page(w io.Writer) error {
-	var runs, configs, cohorts []object
-	var words []string
-	for _, s := range r.statements() {
-		words = append(words, s.String())
+	data := pageData{
+		Version:      r.version,
+		Prices:       pricesOf(r.Prices, r.Currency),
+		PerGPU:       r.PerGPU,
+		Notes:        r.sourceNotes(),
+		Overview:     r.overview(),
+		SLO:          r.File(r.Currency).SLO,
+		ScenarioAxes: [2]string{scenarioSpeedLabel, r.scenarioRateLabel()},
 	}
 	for _, result := range r.Results {
-		runs = append(runs, r.runData(result))
+		data.Runs = append(data.Runs, r.runData(result))
 	}
 	for i, c := range r.Configurations {
 		colour, marker := r.style(c)
-		members := places(c.Results, r.Results)
-		configs = append(configs, object{
-			"name": c.Name, "source": c.Cohort.Source, "colour": colour, "marker": marker, "runs": members,
-			"capacity": c.Capacity.Met, "cliff": c.Cache.Missed,
+		data.Configs = append(data.Configs, configData{
+			Name: c.Name, Source: c.Cohort.Source, Colour: colour, Marker: marker,
+			Runs: places(c.Results, r.Results), Frontier: r.frontierData(c.Name, r.Configurations[i:i+1]),
 		})
-		for _, id := range members {
-			runs[id]["config"] = i
+		for _, place := range data.Configs[i].Runs {
+			data.Runs[place].Config = i
+			data.Runs[place].IsBest = c == c.Cohort.Best && r.Results[place] == c.AtCapacity()
 		}
 	}
 	for _, k := range r.Cohorts {
-		var modes []object
+		cohort := cohortData{All: r.frontierData(k.Name, k.Configurations)}
 		for _, group := range k.ByOffload() {
-			modes = append(modes, r.frontierData(format.List(group[0].Offload.Words(), k.Name), group))
+			cohort.Modes = append(cohort.Modes, r.frontierData(format.List(group[0].Offload.Words(), k.Name), group))
 		}
-		cohorts = append(cohorts, object{"all": r.frontierData(k.Name, k.Configurations), "modes": modes})
+		data.Cohorts = append(data.Cohorts, cohort)
 	}
-	return writePage(w, object{
-		"version": r.version, "per_gpu": r.PerGPU, "notes": r.sourceNotes(), "words": words,
-		"answer": r.answerTable(), "cells": r.cellTable(), "errors": r.checkTable(),
-		"scenario": r.scenarioTable(), "runs": runs, "configs": configs, "cohorts": cohorts,
-	}, "run.js", "sweep.js")
+	return writePage(w, data.Overview.Title, data, "report.js")
 }
 
 func places[T comparable](some, all []T) []int {
@@ -86,8 +126,7 @@ func places[T comparable](some, all []T) []int {
 	return list
 }
 
-// frontierData has a line for each choice of axes that the page offers.
-func (r *Report) frontierData(name string, group []*results.Configuration) object {
+func (r *Report) frontierData(name string, group []*results.Configuration) frontierData {
 	lines := map[string][]int{}
 	for _, speed := range results.Speeds {
 		for _, percentile := range results.Percentiles {
@@ -97,28 +136,34 @@ func (r *Report) frontierData(name string, group []*results.Configuration) objec
 		}
 	}
 	lines[results.ScenarioAxis] = places(r.scenarioFrontier(group), r.Results)
-	return object{"name": name, "configs": places(group, r.Configurations), "lines": lines}
+	return frontierData{name, places(group, r.Configurations), lines}
 }
 
 func (r *Report) sourceNotes() (notes []string) {
 	for _, result := range r.Results {
-		if note := sourceNotes[result.Source]; note != "" && !slices.Contains(notes, note) {
-			notes = append(notes, note)
-		}
+		notes = appendNew(notes, sourceNotes[result.Source])
 	}
 	return notes
 }
 
-func (r *Report) runData(result *results.Result) object {
-	run := object{
-		"name": result.Cell.Name, "users": result.Cell.Users, "status": result.Status, "error": result.Error,
-		"source": result.Source, "note": sourceNotes[result.Source],
+func (r *Report) runData(result *results.Result) runData {
+	run := runData{
+		Name: result.Cell.Name, Link: r.links[result], Users: result.Cell.Users, Status: result.Status,
+		Error: result.Error, Source: result.Source, Note: sourceNotes[result.Source], MetSLO: result.MetSLO(),
 	}
+	if result.Summary != nil {
+		run.Figures, run.Answer = r.chartedFigures(result), new(r.runAnswer(result))
+		run.Detail, run.Audit, run.Window = result.Detail, result.Summary.Audit, &result.Run.Window
+	}
+	return run
+}
+
+// chartedFigures are those that an axis can show.
+func (r *Report) chartedFigures(result *results.Result) map[string]*results.Estimate {
 	s := result.Summary
-	if s == nil {
-		return run
-	}
 	figures := map[string]*results.Estimate{
+		"users":   usersOf(result),
+		"good":    results.Scaled(s.SLO.GoodShare, nil, 100),
 		"hit":     hitPercent(result),
 		"gpu":     results.Scaled(s.Cache.GPUHitRate, nil, 100),
 		"offload": results.Scaled(s.Cache.OffloadHitRate, nil, 100),
@@ -136,29 +181,16 @@ func (r *Report) runData(result *results.Result) object {
 		figures["scenario speed"] = result.Speed(results.ScenarioAxis, "p90")
 		figures["scenario rate"] = r.Rate(result, results.ScenarioAxis)
 	}
-	maps.Copy(run, object{
-		"figures": figures, "detail": result.Detail, "audit": s.Audit, "findings": s.Verdict.Findings,
-		"verdict": verdictText(s), "facts": facts(s, result.Run), "workers": workersTable(s),
-		"window": result.Run.Window,
-	})
-	return run
+	return figures
+}
+
+func usersOf(r *results.Result) *results.Estimate {
+	if r.Cell.Users == 0 {
+		return nil
+	}
+	return &results.Estimate{Value: float64(r.Cell.Users)}
 }
 
 func hitPercent(r *results.Result) *results.Estimate {
 	return results.Scaled(r.Summary.Cache.HitRate, r.Summary.Intervals["cache.hit_rate"], 100)
-}
-
-func facts(s *summary.Summary, run *record.Run) [][2]string {
-	list := [][2]string{
-		{"Model", s.Model},
-		{"Window", format.Clock(s.Window)},
-		{"Requests", requestsText(s.Requests)},
-		{"Workload", workloadText(&s.Workload) + " (" + s.Workload.Fingerprint + ")"},
-		{"AgentX", scenarioText(s)},
-		{"Traces", strings.Join(run.Settings.Traces, ", ")},
-		{"Labels", s.LabelText()},
-		{"Lost tokens", causesText(s.Audit)},
-		{"Power", powerText(s.Energy)},
-	}
-	return slices.DeleteFunc(list, func(fact [2]string) bool { return fact[1] == "" })
 }

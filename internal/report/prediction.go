@@ -11,12 +11,12 @@ import (
 	"reprise/internal/results"
 )
 
-// capacityText has the range of a predicted capacity after it.
-func capacityText(c *results.Configuration) string {
+// rangeField sorts by the slow end.
+func rangeField(c *results.Configuration) field {
 	if c.Range == nil {
-		return c.Capacity.String()
+		return words(format.Unknown)
 	}
-	return fmt.Sprintf("%v (%s)", c.Capacity, span(c.Range.Low, c.Range.High))
+	return field{Text: span(c.Range.Low, c.Range.High), Value: new(float64(c.Range.Low))}
 }
 
 func span(low, high int) string {
@@ -39,9 +39,7 @@ func trustStatements(k *results.Cohort) []statement {
 			block = append(block, s)
 		}
 		for _, name := range p.Unmeasured {
-			if !slices.Contains(unmeasured, name) {
-				unmeasured = append(unmeasured, name)
-			}
+			unmeasured = appendNew(unmeasured, name)
 		}
 	}
 	if len(unmeasured) > 0 {

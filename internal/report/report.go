@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
 	"reprise/internal/config"
-	"reprise/internal/format"
 	"reprise/internal/record"
 	"reprise/internal/results"
 	"reprise/internal/summary"
@@ -32,6 +30,8 @@ type Report struct {
 	config.Report
 	version string
 	out     string
+	// links has the name by which the page opens each result.
+	links map[*results.Result]string
 	// Lone is the result if the report is of a single run, which then has figures.
 	Lone *results.Result
 }
@@ -44,6 +44,7 @@ func Load(env *system.Env, dirs []string, out string, settings config.Report, sl
 	}
 	answer := results.Conclude(loaded, settings.GPUHourPrice)
 	r := &Report{Answer: answer, Report: settings, version: env.Version, out: filepath.Clean(out)}
+	r.links = linksTo(answer.Results)
 	if len(dirs) == 1 && len(loaded) == 1 && filepath.Clean(dirs[0]) == loaded[0].Dir {
 		r.Lone = loaded[0]
 	}
@@ -103,28 +104,4 @@ func CheckOut(dir string) error {
 		return system.BadInputf("%s is another tool's, and would be lost; name another directory with --out", path)
 	}
 	return nil
-}
-
-// Print shows a single run's figures in the terminal, or else the answer.
-func (r *Report) Print(w io.Writer) error {
-	if r.Lone != nil {
-		return printRun(w, r.Lone.Summary, r.out)
-	}
-	for _, s := range r.statements() {
-		fmt.Fprintf(w, "\n%s\n", format.Wrap(s.text, 100, ""))
-		if s.command != "" {
-			fmt.Fprintf(w, "  %s\n", textfile.Plain(s.command))
-		}
-	}
-	for _, rows := range [][][]string{r.checkTable(), r.scenarioTable(), r.answerTable()} {
-		if rows == nil {
-			continue
-		}
-		fmt.Fprintln(w)
-		if err := format.Columns(w, rows); err != nil {
-			return err
-		}
-	}
-	_, err := fmt.Fprintf(w, "\nReport: %s\n", filepath.Join(r.out, pageFile))
-	return err
 }

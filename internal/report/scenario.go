@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/plot"
 
@@ -45,37 +44,37 @@ func (r *Report) scenarioRateLabel() string {
 	return "Total tokens/s"
 }
 
-// scenarioTable has a row for each result with a scenario. It is nil if there is none.
-func (r *Report) scenarioTable() [][]string {
+// scenarioTable has a row for each result with a scenario.
+func (r *Report) scenarioTable() *table {
 	var front []*results.Result
 	for _, cohort := range r.Cohorts {
 		front = append(front, r.scenarioFrontier(cohort.Configurations)...)
 	}
-	number := func(e *results.Estimate) string {
+	estimate := func(e *results.Estimate) field {
 		if e == nil {
-			return format.Unknown
+			return words(format.Unknown)
 		}
-		return format.Number(e.Value)
+		return figure(&e.Value, format.Number)
 	}
-	words := map[bool]string{true: "yes", false: "no"}
-	rows := [][]string{{"AgentX cell", "Users", r.scenarioRateLabel(), scenarioSpeedLabel, "On the frontier", "Comparable"}}
+	answers := map[bool]string{true: "yes", false: "no"}
+	t := &table{Heading: []string{
+		"AgentX cell", "Source", "Users", r.scenarioRateLabel(), scenarioSpeedLabel, "On the frontier", "Comparable",
+	}}
 	for _, result := range r.Results {
 		if result.Summary == nil || result.Summary.Scenario == nil {
 			continue
 		}
-		rows = append(rows, []string{
-			result.Cell.Name,
-			strconv.Itoa(result.Cell.Users),
-			number(r.Rate(result, results.ScenarioAxis)),
-			number(result.Speed(results.ScenarioAxis, "p90")),
-			words[slices.Contains(front, result)],
-			words[result.Summary.Scenario.Comparable],
-		})
+		t.Rows = append(t.Rows, row{Link: r.links[result], Fields: []field{
+			words(result.Cell.Name),
+			words(string(result.Source)),
+			countIfKnown(result.Cell.Users),
+			estimate(r.Rate(result, results.ScenarioAxis)),
+			estimate(result.Speed(results.ScenarioAxis, "p90")),
+			words(answers[slices.Contains(front, result)]),
+			words(answers[result.Summary.Scenario.Comparable]),
+		}})
 	}
-	if len(rows) == 1 {
-		return nil
-	}
-	return rows
+	return t.orNil()
 }
 
 // scenarioPanel draws AgentX's frontier. It is nil where no result has the scenario.

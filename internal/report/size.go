@@ -75,7 +75,7 @@ func (s Size) Print(w io.Writer, dir string) error {
 	text.WriteString("\n")
 	paragraphs(s.answer())
 	if len(s.Options) > 0 {
-		if err := format.Columns(&text, s.table(runnersUp(s.Options))); err != nil {
+		if err := format.Columns(&text, s.table(runnersUp(s.Options)).texts()); err != nil {
 			return err
 		}
 		text.WriteString("\n")
@@ -126,36 +126,23 @@ func (s Size) optionName(o *results.Option) string {
 	return format.List(model, o.Hardware, o.Layout(), o.Offload.Words())
 }
 
-func (s Size) table(options []*results.Option) [][]string {
-	heading := []string{"Replica", "Source", "Replicas", "Sessions each", "GPUs", "Nodes", "Tokens/s", "TTFT p90"}
-	if len(s.Settings.GPUHourPrice) > 0 {
-		heading = append(heading, s.Settings.Currency+"/user/month")
-	}
-	rows := [][]string{heading}
+func (s Size) table(options []*results.Option) *table {
+	t := &table{Heading: []string{
+		"Replica", "Source", "Replicas", "Sessions each", "GPUs", "Nodes", "Tokens/s", "TTFT p90",
+		s.Settings.Currency + "/user/month",
+	}}
 	for _, o := range options {
-		row := []string{
-			s.optionName(o), string(o.At.Source), format.Count(o.Replicas), format.Count(o.UsersPerReplica),
-			format.Count(o.GPUs), format.Count(o.Nodes),
-			format.Maybe(o.Loaded.Interactivity["p50"], format.Number), format.Maybe(o.Loaded.TTFT.P90, format.Latency),
-			format.Maybe(o.CostPerUserMonth, format.Number),
-		}
-		rows = append(rows, row[:len(heading)])
+		t.Rows = append(t.Rows, row{IsBest: o == s.Options[0], Fields: []field{
+			words(s.optionName(o)),
+			words(string(o.At.Source)),
+			count(o.Replicas),
+			count(o.UsersPerReplica),
+			count(o.GPUs),
+			count(o.Nodes),
+			figure(o.Loaded.Interactivity["p50"], format.Number),
+			figure(o.Loaded.TTFT.P90, format.Latency),
+			figure(o.CostPerUserMonth, format.Number),
+		}})
 	}
-	return rows
-}
-
-func (s Size) page(w io.Writer) error {
-	var points []object
-	for _, o := range s.Options {
-		points = append(points, object{"name": s.optionName(o), "option": sizer.EntryOf(o)})
-	}
-	note := sourceNotes[record.Predicted]
-	if len(s.Options) > 0 && s.Options[0].At.Source != record.Predicted {
-		note = "Speeds are PREDICTED, and so is each capacity whose source says so"
-	}
-	return writePage(w, object{
-		"title": fmt.Sprintf("%s on %s", s.who(), format.List(s.Settings.Model...)), "note": note,
-		"answer": s.answer(), "assumptions": s.assumptions(), "reasons": s.reasons(),
-		"points": points, "table": s.table(s.Options), "priced": s.Demand.IsPriced(), "currency": s.Settings.Currency,
-	}, "size.js")
+	return t.orNil()
 }

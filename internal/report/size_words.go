@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"reprise/internal/format"
-	"reprise/internal/record"
 	"reprise/internal/results"
 )
 
@@ -18,11 +17,7 @@ func (s Size) user() string {
 	return "developer"
 }
 
-func (s Size) money(amount float64) string { return s.Settings.Currency + " " + format.Number(amount) }
-
-func sloText(slo record.SLO) string {
-	return fmt.Sprintf("a first token within %g s and then %g tokens/s, for %g%% of requests", slo.TTFT, slo.Speed, 100*slo.Share)
-}
+func (s Size) money(amount float64) string { return money(s.Settings.Currency, amount) }
 
 func sessionsText(sessions float64) string {
 	if sessions == 1 {
@@ -31,43 +26,56 @@ func sessionsText(sessions float64) string {
 	return fmt.Sprint(sessions, " sessions")
 }
 
-func gpusText(o *results.Option) string { return format.Plural(o.GPUs, o.Hardware+" GPU") }
+func gpusText(o *results.Option) string { return gpusOf(o.GPUs, o.Hardware) }
 
 // answer is the paragraphs that say what to buy.
 func (s Size) answer() []string {
 	if len(s.Options) == 0 {
 		return []string{"(predicted) Nothing meets the SLO of " + sloText(s.Asked) + ", nor any that is near it."}
 	}
-	var all []string
-	if s.SLO != s.Asked {
-		const text = "Nothing meets the SLO of %s. The nearest that something meets is %s. What follows is for that."
-		all = append(all, fmt.Sprintf(text, sloText(s.Asked), sloText(s.SLO)))
+	purchase := fmt.Sprintf("(%s) %s", s.Options[0].At.Source, s.purchaseText())
+	all := []string{
+		s.nearestText(), sentences(purchase, s.rangeText(), s.syntheticText()),
+		s.fleetText(), s.costText(), s.savingText(), s.activityText(),
 	}
-	all = append(all, s.purchaseText(), s.fleetText(), s.costText(), s.savingText(), s.activityText())
 	return slices.DeleteFunc(all, func(text string) bool { return text == "" })
+}
+
+func (s Size) nearestText() string {
+	if s.SLO == s.Asked {
+		return ""
+	}
+	const text = "Nothing meets the SLO of %s. The nearest that something meets is %s. What follows is for that."
+	return fmt.Sprintf(text, sloText(s.Asked), sloText(s.SLO))
 }
 
 func (s Size) purchaseText() string {
 	best := s.Options[0]
-	text := fmt.Sprintf("(%s) For %s on %s, buy %s in %s.",
-		best.At.Source, s.who(), best.Model, gpusText(best), format.Plural(best.Nodes, "node"))
+	return fmt.Sprintf("For %s on %s, buy %s in %s.", s.who(), best.Model, gpusText(best), format.Plural(best.Nodes, "node"))
+}
+
+func (s Size) rangeText() string {
 	switch {
 	case s.Most != nil && s.Most.GPUs == s.Fewest.GPUs:
-		text += " That holds across the error of the predicted times."
+		return "That holds across the error of the predicted times."
 	case s.Most != nil:
 		nodes := span(s.Fewest.Nodes, s.Most.Nodes) + " nodes"
 		if s.Most.Nodes == 1 {
 			nodes = "1 node"
 		}
-		text += fmt.Sprintf(" Within the error of the predicted times, it could be %s GPUs, in %s.",
-			span(s.Fewest.GPUs, s.Most.GPUs), nodes)
+		const text = "Within the error of the predicted times, it could be %s GPUs, in %s."
+		return fmt.Sprintf(text, span(s.Fewest.GPUs, s.Most.GPUs), nodes)
 	case s.Fewest != nil:
-		text += " At the slow end of the predicted times, no number of them would meet the SLO, so measure first."
+		return "At the slow end of the predicted times, no number of them would meet the SLO, so measure first."
 	}
-	if s.Settings.IsSynthetic() {
-		text += " The traces are synthetic; --traces takes real ones."
+	return ""
+}
+
+func (s Size) syntheticText() string {
+	if !s.Settings.IsSynthetic() {
+		return ""
 	}
-	return text
+	return "The traces are synthetic; --traces takes real ones."
 }
 
 func (s Size) fleetText() string {

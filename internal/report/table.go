@@ -1,206 +1,87 @@
 package report
 
 import (
-	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"reprise/internal/format"
-	"reprise/internal/record"
 	"reprise/internal/summary"
-	"reprise/internal/textfile"
 )
 
-// page is text in rows with a heading in the margin.
-type page struct{ strings.Builder }
-
-func (p *page) row(heading, text string, args ...any) {
-	const margin = "            "
-	fmt.Fprintf(p, "%-*s%s\n", len(margin), heading, format.Wrap(textfile.Plain(fmt.Sprintf(text, args...)), 88, margin))
+// table is what the terminal, the page and Markdown all show. A nil table is one with nothing to show.
+type table struct {
+	Heading []string `json:"heading"`
+	Rows    []row    `json:"rows"`
+	// Terms explain the words that first stand in it.
+	Terms []term `json:"terms"`
 }
 
-// printRun writes a run's result to be taken in at a glance.
-func printRun(w io.Writer, s *summary.Summary, dir string) error {
-	var p page
-	p.WriteString("\n")
-	if note := sourceNotes[s.Source]; note != "" {
-		p.WriteString(note + "\n\n")
-	}
-	load := "open loop"
-	if s.Users != nil {
-		load = format.Plural(*s.Users, "user")
-	} else if s.Source == record.Imported {
-		load = "no one count of users"
-	}
-	p.row("Run", "%s, %s, %s window", s.Model, load, format.Clock(s.Window))
-	p.row("Verdict", "%s", verdictText(s))
-	p.WriteString("\n")
-	p.throughput(s)
-	p.WriteString("\n")
-	p.latencies(s)
-	p.WriteString("\n")
-	p.workers(s)
-	p.details(s)
-	if len(s.Verdict.Findings) > 0 {
-		p.WriteString("\n")
-	}
-	for _, f := range s.Verdict.Findings {
-		heading := string(f.Severity)
-		if f.Severity == summary.Invalid {
-			heading = "INVALID"
-		}
-		p.row(heading, "%s [%s]", f.Message, f.Code)
-	}
-	fmt.Fprintf(&p, "\n%-12s%s\n", "Files", textfile.Plain(dir))
-	_, err := io.WriteString(w, p.String())
-	return err
+type row struct {
+	Fields []field `json:"fields"`
+	// Link is what a click on the first field opens on the page.
+	Link       string `json:"link,omitzero"`
+	IsBest     bool   `json:"is_best,omitzero"`
+	IsUnusable bool   `json:"is_unusable,omitzero"`
 }
 
-func verdictText(s *summary.Summary) string {
-	text := "valid"
-	if !s.Verdict.Valid {
-		text = "INVALID, do not use these figures"
-	}
-	if s.Verdict.Partial {
-		text += "; PARTIAL"
-	}
-	met := "SLO met"
-	if !s.SLO.Met {
-		met = "SLO missed"
-	}
-	return fmt.Sprintf("%s; %s: %s good, %g%% needed (TTFT %g s, %g tokens/s)", text, met, format.Maybe(s.SLO.GoodShare, format.Percent), 100*s.SLO.Share, s.SLO.TTFT, s.SLO.Speed)
+// field has the text that is shown, and the value by which the page sorts it. Words have no value.
+type field struct {
+	Text  string   `json:"text"`
+	Value *float64 `json:"value,omitzero"`
+	// Cost is set for an amount of money whose price is not known, and which the page's reader can supply.
+	Cost *unitCost `json:"cost,omitzero"`
 }
 
-func (p *page) throughput(s *summary.Summary) {
-	rates, path, unit := &s.Throughput.Rates, "throughput", "tokens/s"
-	if s.PerGPU != nil {
-		rates, path, unit = s.PerGPU, "per_gpu", "tokens/s per GPU"
+func words(text string) field { return field{Text: text} }
+
+func figure(value *float64, write func(float64) string) field {
+	return field{Text: format.Maybe(value, write), Value: value}
+}
+
+func count(n int) field { return field{Text: format.Count(n), Value: new(float64(n))} }
+
+// countIfKnown takes 0 for a count that is not known.
+func countIfKnown(n int) field {
+	if n == 0 {
+		return words(format.Unknown)
 	}
-	headline := format.Maybe(rates.Output, format.Number) + " " + unit
-	if in := s.Intervals[path+".output"]; in != nil {
-		headline += fmt.Sprintf(" (95%%: %s to %s)", format.Number(in[0]), format.Number(in[1]))
+	return count(n)
+}
+
+// latency marks a figure that is only a lower bound.
+func latency(d *summary.Distribution, percentile string) field {
+	f := figure(d.At(percentile), format.Latency)
+	if slices.Contains(d.LowerBounds, percentile) {
+		f.Text = ">=" + f.Text
 	}
-	if s.PerGPU != nil {
-		headline += fmt.Sprintf(", %s on %s", format.Maybe(s.Throughput.Output, format.Number), format.Plural(*s.GPUs, "GPU"))
-	} else {
-		headline += "; --gpus gives it per GPU"
+	return f
+}
+
+func (f field) isEmpty() bool { return f.Text == "" || f.Text == format.Unknown }
+
+func (t *table) add(fields ...field) { t.Rows = append(t.Rows, row{Fields: fields}) }
+
+// orNil is nil for a table without rows.
+func (t *table) orNil() *table {
+	if len(t.Rows) == 0 {
+		return nil
 	}
-	p.row("Output", "%s", headline)
-	p.row("Input", "%s uncached %s; %s with cached input and output", format.Maybe(rates.UncachedInput, format.Number), unit, format.Maybe(rates.Total, format.Number))
-	if s.Scenario != nil {
-		p.row("AgentX", "%s", scenarioText(s))
+	return t
+}
+
+// texts has the heading and then each row. It leaves out the columns in which nothing is known, as the page does.
+func (t *table) texts() [][]string {
+	if t == nil {
+		return nil
 	}
-	cache := fmt.Sprintf("%s hit rate, of an ideal %s", format.Maybe(s.Cache.HitRate, format.Percent), format.Maybe(s.Cache.IdealHitRate, format.Percent))
-	if s.Cache.HitRate == nil {
-		cache = "hit rate not reported; ideal " + format.Maybe(s.Cache.IdealHitRate, format.Percent)
-	}
-	if s.Cache.GPUHitRate != nil && s.Cache.OffloadHitRate != nil {
-		cache += fmt.Sprintf(" (by its counters: GPU %s, offload %s)", format.Percent(*s.Cache.GPUHitRate), format.Percent(*s.Cache.OffloadHitRate))
-	}
-	p.row("Cache", "%s", cache)
-	if a := s.Audit; a != nil {
-		share := func(tokens int64) string { return format.Percent(float64(tokens) / float64(a.Input)) }
-		p.row("Audit", "%s new, %s hit, %s block rounding, %s lost", share(a.New), share(a.Hit), share(a.Rounding), share(a.Lost))
-		if a.Lost > 0 {
-			p.row("Causes", "%s", causesText(a))
+	lines := make([][]string, 1+len(t.Rows))
+	for column, heading := range t.Heading {
+		if !slices.ContainsFunc(t.Rows, func(r row) bool { return !r.Fields[column].isEmpty() }) {
+			continue
 		}
-		var losses []string
-		for _, bucket := range a.ByIdle {
-			losses = append(losses, fmt.Sprintf("%gs:%.0f%%", bucket.From, 100*bucket.LostShare))
-		}
-		if a.Lost > 0 && len(losses) > 0 {
-			p.row("Lost", "by idle time, from %s", strings.Join(losses, " "))
+		lines[0] = append(lines[0], heading)
+		for i, r := range t.Rows {
+			lines[1+i] = append(lines[1+i], r.Fields[column].Text)
 		}
 	}
-	if s.Energy != nil {
-		p.row("Power", "%s", powerText(s.Energy))
-	}
-}
-
-func powerText(e *summary.Energy) string {
-	if e == nil {
-		return ""
-	}
-	joules := format.Maybe(e.PerOutputToken, format.Number)
-	return fmt.Sprintf("%s W, %s joules an output token", format.Number(e.MeanPower), joules)
-}
-
-func requestsText(n summary.Requests) string {
-	return fmt.Sprintf("%s ok, %s failed, %s cancelled, %s skipped",
-		format.Count(n.OK), format.Count(n.Failed), format.Count(n.Cancelled), format.Count(n.Skipped))
-}
-
-// bounded writes a latency, and marks one that is only a lower bound.
-func bounded(d *summary.Distribution, name string) string {
-	if slices.Contains(d.LowerBounds, name) {
-		return ">=" + format.Maybe(d.At(name), format.Latency)
-	}
-	return format.Maybe(d.At(name), format.Latency)
-}
-
-func (p *page) latencies(s *summary.Summary) {
-	names := []string{"p50", "p90", "p99", "max"}
-	line := func(heading string, cell func(name string) string) {
-		fmt.Fprintf(p, "%-12s", heading)
-		for _, name := range names {
-			fmt.Fprintf(p, "%12s", cell(name))
-		}
-		p.WriteString("\n")
-	}
-	latency := func(d *summary.Distribution) func(string) string {
-		return func(name string) string { return bounded(d, name) }
-	}
-	line("", func(name string) string { return name })
-	line("TTFT", latency(&s.TTFT))
-	line("TPOT", latency(&s.TPOT))
-	line("End to end", latency(&s.E2E))
-	names = names[:3]
-	line("Tokens/s", func(name string) string { return format.Maybe(s.Interactivity[name], format.Number) })
-}
-
-func (p *page) details(s *summary.Summary) {
-	n := s.Requests
-	requests := requestsText(n)
-	if n.Retried > 0 {
-		requests += fmt.Sprintf(", %s retried", format.Count(n.Retried))
-	}
-	p.row("Requests", "%s; %s a second", requests, format.Maybe(s.Throughput.Requests, format.Number))
-	p.row("Workload", "%s", workloadText(&s.Workload))
-	if lag := s.Client.SendLag.P99; lag != nil && s.Client.CPUShare != nil {
-		p.row("Client", "send lag %s at p99, %s of a core, up to %s in flight", format.Latency(*lag), format.Percent(*s.Client.CPUShare), format.Count(s.Client.PeakInFlight))
-	}
-}
-
-// workloadText says what a user stands for.
-func workloadText(w *summary.Workload) string {
-	text := "no gaps"
-	if w.Timing == "" {
-		text = "the other tool's gaps"
-	} else if w.Timing == record.TimingArrivals {
-		text = "recorded arrival times"
-	} else if w.Timing != record.TimingNone && w.MaxDelay != nil {
-		text = fmt.Sprintf("gaps capped at %g s", *w.MaxDelay)
-	} else if w.Timing != record.TimingNone {
-		text = "recorded gaps"
-	}
-	if w.TimeScale != 1 && w.Timing != record.TimingNone {
-		text += fmt.Sprintf(" and scaled by %g", w.TimeScale)
-	}
-	if w.SessionIdleCap > 0 {
-		text += fmt.Sprintf(", a session idle for at most %g s", w.SessionIdleCap)
-	}
-	if w.SystemIdleCap > 0 {
-		text += fmt.Sprintf(", the system idle for at most %g s", w.SystemIdleCap)
-	}
-	if w.Shrink > 1 {
-		text += fmt.Sprintf(", lengths divided by %d", w.Shrink)
-	}
-	if w.SkippedShare != nil {
-		text += ", " + format.Percent(*w.SkippedShare) + " of requests too long"
-	}
-	if w.ActiveShare != nil {
-		text += ", a user is active " + format.Percent(*w.ActiveShare) + " of the time"
-	}
-	return text
+	return lines
 }

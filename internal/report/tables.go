@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strings"
+	"slices"
 
 	"reprise/internal/capacity"
 	"reprise/internal/format"
@@ -12,143 +12,169 @@ import (
 	"reprise/internal/summary"
 )
 
-// Each table here has its heading as its first row. The terminal, the page and Markdown share them.
-
 // answerTable has a row for each configuration.
-func (r *Report) answerTable() [][]string {
+func (r *Report) answerTable() *table {
 	unit := "Output tokens/s"
 	if r.PerGPU {
-		unit += "/GPU"
+		unit += " per GPU"
 	}
-	heading := []string{
-		"Configuration", "Source", "Capacity, users", "Offload", "Cliff, users", unit, "User active", "Gap cap", "Skipped",
-	}
-	if len(r.Prices) > 0 {
-		heading = append(heading, r.Currency+" per user-hour", r.Currency+" per 1M output")
-	}
-	rows := [][]string{heading}
+	t := &table{Heading: []string{
+		"Configuration", "Source", "Capacity, users", "Predicted range", "Offload", "Cliff, users", unit,
+		"Cost per user-hour", "Cost per million output", "User active", "Gap cap", "Skipped",
+	}}
 	for _, c := range r.Configurations {
 		rate := c.Output
 		if r.PerGPU {
 			rate = c.OutputPerGPU
 		}
 		workload := cmp.Or(c.At, &summary.Summary{}).Workload
-		row := []string{
-			c.Name,
-			string(c.Cohort.Source),
-			capacityText(c),
-			effectText(c),
-			cliffText(c),
-			format.Maybe(rate, format.Number),
-			format.Maybe(workload.ActiveShare, format.Percent),
-			gapCapText(&workload),
-			format.Maybe(workload.SkippedShare, format.Percent),
-			format.Maybe(c.CostPerUserHour, format.Number),
-			format.Maybe(c.CostPerMillionOutput, format.Number),
+		answer := []field{
+			words(c.Name),
+			words(string(c.Cohort.Source)),
+			capacityField(c),
+			rangeField(c),
+			words(effectText(c)),
+			cliffField(c),
+			figure(rate, format.Number),
 		}
-		rows = append(rows, row[:len(heading)])
+		method := []field{
+			figure(workload.ActiveShare, format.Percent),
+			gapCapField(&workload),
+			figure(workload.SkippedShare, format.Percent),
+		}
+		t.Rows = append(t.Rows, row{
+			Fields: slices.Concat(answer, r.costFields(c), method),
+			Link:   r.links[c.AtCapacity()],
+			IsBest: c == c.Cohort.Best,
+		})
 	}
-	return rows
+	return t
 }
 
-// gapCapText gives the cap on each gap, or else that on a session's idle time.
-func gapCapText(w *summary.Workload) string {
-	scaled := func(seconds float64) string {
-		return fmt.Sprintf("%g s", math.Round(seconds*w.TimeScale*1000)/1000)
+// capacityField sorts by the users that are known to be carried.
+func capacityField(c *results.Configuration) field {
+	f := words(c.Capacity.String())
+	if c.HasEvidence() {
+		f.Value = new(float64(c.Capacity.Met))
 	}
-	if w.MaxDelay == nil && w.SessionIdleCap > 0 {
-		return scaled(w.SessionIdleCap) + " idle"
+	return f
+}
+
+// gapCapField gives the cap on each gap, or else that on a session's idle time.
+func gapCapField(w *summary.Workload) field {
+	limit, unit := w.MaxDelay, "s"
+	if limit == nil && w.SessionIdleCap > 0 {
+		limit, unit = &w.SessionIdleCap, "s idle"
 	}
-	return format.Maybe(w.MaxDelay, scaled)
+	if limit == nil {
+		return words(format.Unknown)
+	}
+	seconds := math.Round(*limit*w.TimeScale*1000) / 1000
+	return field{Text: fmt.Sprintf("%g %s", seconds, unit), Value: &seconds}
 }
 
 func effectText(c *results.Configuration) string {
 	if !c.Offload.IsKnown() {
 		return format.Unknown
 	}
-	words := map[capacity.Effect]string{
+	texts := map[capacity.Effect]string{
 		"": "baseline", capacity.Helps: "helps", capacity.NoGain: "gains nothing", capacity.Unsettled: "not settled",
 	}
-	return words[c.Effect]
+	return texts[c.Effect]
 }
 
-// cliffText names the fewest users at which the cache gives out, as closely as the runs tell.
-func cliffText(c *results.Configuration) string {
-	switch b := c.Cache; {
+// cliffField names the fewest users at which the cache gives out, as closely as the runs tell.
+func cliffField(c *results.Configuration) field {
+	b := c.Cache
+	f := field{Value: new(float64(b.Missed))}
+	switch {
 	case c.Offload.NoPrefix:
-		return "no cache"
+		return words("no cache")
 	case b.Met == 0 && b.Missed == 0:
-		return "unknown"
+		return words(format.Unknown)
 	case b.Missed == 0:
-		return fmt.Sprint("beyond ", b.Met)
+		f.Text, f.Value = fmt.Sprint("beyond ", b.Met), new(float64(b.Met+1))
 	case b.IsClose():
-		return fmt.Sprint(b.Missed)
+		f.Text = fmt.Sprint(b.Missed)
 	case b.Met == 0:
-		return fmt.Sprint(b.Missed, " or fewer")
+		f.Text = fmt.Sprint(b.Missed, " or fewer")
 	default:
-		return fmt.Sprintf("%d to %d", b.Met+1, b.Missed)
+		f.Text = fmt.Sprintf("%d to %d", b.Met+1, b.Missed)
 	}
+	return f
 }
 
 // cellTable has a row for each result.
-func (r *Report) cellTable() [][]string {
-	rows := [][]string{{
-		"Cell", "Source", "Status", "Output tokens/s", "per GPU", "TTFT p50", "TTFT p90", "Tokens/s p90",
-		"Hit rate", "Ideal", "Good", "Notes",
+func (r *Report) cellTable() *table {
+	t := &table{Heading: []string{
+		"Cell", "Server", "Source", "Status", "Users", "Output tokens/s", "per GPU", "TTFT p50", "TTFT p90",
+		"Tokens/s p90", "Hit rate", "Ideal", "Good", "Notes",
 	}}
-	for _, result := range r.Results {
-		s := cmp.Or(result.Summary, &summary.Summary{})
-		rows = append(rows, []string{
-			result.Cell.Name,
-			string(result.Source),
-			string(result.Status),
-			format.Maybe(s.Throughput.Output, format.Number),
-			format.Maybe(s.RatesPerGPU().Output, format.Number),
-			bounded(&s.TTFT, "p50"),
-			bounded(&s.TTFT, "p90"),
-			format.Maybe(s.Interactivity["p90"], format.Number),
-			format.Maybe(s.Cache.HitRate, format.Percent),
-			format.Maybe(s.Cache.IdealHitRate, format.Percent),
-			format.Maybe(s.SLO.GoodShare, format.Percent),
-			cmp.Or(result.Error, strings.TrimSpace(findingCodes(s)+" "+s.LabelText())),
-		})
+	for _, c := range r.Configurations {
+		for _, result := range c.Results {
+			t.Rows = append(t.Rows, row{
+				Fields:     r.cellFields(result, c),
+				Link:       r.links[result],
+				IsBest:     c == c.Cohort.Best && result == c.AtCapacity(),
+				IsUnusable: !result.IsUsable(),
+			})
+		}
 	}
-	return rows
+	return t
 }
 
-func findingCodes(s *summary.Summary) string {
-	var codes []string
-	for _, f := range s.Verdict.Findings {
-		codes = append(codes, f.Code)
+func (r *Report) cellFields(result *results.Result, c *results.Configuration) []field {
+	// A name tells the server, unless another sweep has a cell of the same name.
+	server := ""
+	isNamesake := func(other *results.Result) bool { return other != result && other.Cell.Name == result.Cell.Name }
+	if slices.ContainsFunc(r.Results, isNamesake) {
+		server = c.Name
 	}
-	return strings.Join(codes, " ")
+	s := cmp.Or(result.Summary, &summary.Summary{})
+	return []field{
+		words(result.Cell.Name),
+		words(server),
+		words(string(result.Source)),
+		words(string(result.Status)),
+		countIfKnown(result.Cell.Users),
+		figure(s.Throughput.Output, format.Number),
+		figure(s.RatesPerGPU().Output, format.Number),
+		latency(&s.TTFT, "p50"),
+		latency(&s.TTFT, "p90"),
+		figure(s.Interactivity["p90"], format.Number),
+		figure(s.Cache.HitRate, format.Percent),
+		figure(s.Cache.IdealHitRate, format.Percent),
+		figure(s.SLO.GoodShare, format.Percent),
+		words(cmp.Or(result.Error, sentences(concerns(s), s.LabelText()))),
+	}
 }
 
-// checkTable holds each prediction against its run. It is nil if there is no such pair.
-func (r *Report) checkTable() [][]string {
-	rows := [][]string{{"Cell", "Run", "Hit rate", "Predicted", "Error", "Output tokens/s", "Predicted", "Error"}}
+// checkTable holds each prediction against its run.
+func (r *Report) checkTable() *table {
+	t := &table{Heading: []string{
+		"Cell", "Run", "Hit rate", "Predicted hit rate", "Hit rate error",
+		"Output tokens/s", "Predicted output", "Output error",
+	}}
+	points := func(share float64) string { return fmt.Sprintf("%+.1f points", 100*share) }
 	for _, check := range r.Checks() {
 		predicted, run := check.Predicted.Summary, check.Run.Summary
-		hitError, outputError := format.Unknown, format.Unknown
+		var hitError, outputError *float64
 		if a, b := predicted.Cache.HitRate, run.Cache.HitRate; a != nil && b != nil {
-			hitError = fmt.Sprintf("%+.1f points", 100*(*a-*b))
+			hitError = new(*a - *b)
 		}
 		if a, b := predicted.Throughput.Output, run.Throughput.Output; a != nil && b != nil && *b > 0 {
-			outputError = format.Change(*a / *b - 1)
+			outputError = new(*a / *b - 1)
 		}
-		rows = append(rows, []string{
-			check.Predicted.Cell.Name,
-			string(check.Run.Source),
-			format.Maybe(run.Cache.HitRate, format.Percent),
-			format.Maybe(predicted.Cache.HitRate, format.Percent),
-			hitError,
-			format.Maybe(run.Throughput.Output, format.Number),
-			format.Maybe(predicted.Throughput.Output, format.Number),
-			outputError,
-		})
+		t.Rows = append(t.Rows, row{Link: r.links[check.Run], Fields: []field{
+			words(check.Predicted.Cell.Name),
+			words(string(check.Run.Source)),
+			figure(run.Cache.HitRate, format.Percent),
+			figure(predicted.Cache.HitRate, format.Percent),
+			figure(hitError, points),
+			figure(run.Throughput.Output, format.Number),
+			figure(predicted.Throughput.Output, format.Number),
+			figure(outputError, format.Change),
+		}})
 	}
-	if len(rows) == 1 {
-		return nil
-	}
-	return rows
+	return t.orNil()
 }

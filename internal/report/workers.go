@@ -2,37 +2,42 @@ package report
 
 import (
 	"fmt"
-	"strings"
-	"text/tabwriter"
 
 	"reprise/internal/format"
 	"reprise/internal/summary"
-	"reprise/internal/textfile"
 )
 
-// workersTable has a heading and a row for each worker. It is empty for one server, whose figures are the run's.
-func workersTable(s *summary.Summary) [][]string {
+// workersTable has a row for each worker. It is nil for one server, whose figures are the run's.
+func workersTable(s *summary.Summary) *table {
 	if len(s.Workers) < 2 {
 		return nil
 	}
-	count := func(value *float64) string {
-		return format.Maybe(value, func(v float64) string { return format.Count(int(v)) })
-	}
-	rows := [][]string{{"Worker", "Role", "Requests", "Input", "Output", "Hit rate", "Pool use, most", "Queue, mean", ""}}
+	whole := func(value float64) string { return format.Count(int(value)) }
+	tenths := func(value float64) string { return fmt.Sprintf("%.1f", value) }
+	t := &table{Heading: []string{
+		"Worker", "Role", "Requests", "Input", "Output", "Hit rate", "Pool use, most", "Queue, mean", "Notes",
+	}}
 	for _, w := range s.Workers {
-		use, queue := "-", "-"
+		var use, queue *float64
 		if w.PoolUse != nil {
-			use = format.Percent(w.PoolUse.Max)
+			use = &w.PoolUse.Max
 		}
 		if w.Queue != nil {
-			queue = fmt.Sprintf("%.1f", w.Queue.Mean)
+			queue = &w.Queue.Mean
 		}
-		rows = append(rows, []string{
-			w.Name, string(w.Role), count(w.Requests), count(w.InputTokens), count(w.OutputTokens),
-			format.Maybe(w.HitRate, format.Percent), use, queue, workerNote(w),
-		})
+		t.add(
+			words(w.Name),
+			words(string(w.Role)),
+			figure(w.Requests, whole),
+			figure(w.InputTokens, whole),
+			figure(w.OutputTokens, whole),
+			figure(w.HitRate, format.Percent),
+			figure(use, format.Percent),
+			figure(queue, tenths),
+			words(workerNote(w)),
+		)
 	}
-	return rows
+	return t
 }
 
 func workerNote(w summary.Worker) string {
@@ -49,20 +54,6 @@ func workerNote(w summary.Worker) string {
 		notes = append(notes, "restarted")
 	}
 	return format.List(notes...)
-}
-
-func (p *page) workers(s *summary.Summary) {
-	rows := workersTable(s)
-	if rows == nil {
-		return
-	}
-	table := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		row[0] = textfile.Plain(row[0])
-		fmt.Fprintln(table, strings.TrimSuffix(strings.Join(row, "\t"), "\t"))
-	}
-	table.Flush()
-	p.WriteString("\n")
 }
 
 // causesText gives each cause's share of all prompt tokens.

@@ -1,78 +1,104 @@
-// A sizing: what to buy, and every option by its cost and speed.
-"use strict";
+// The page of a sizing: what to buy, and every option by its cost and speed.
 
-const cost = (option) => (data.priced ? option.cost_per_user_month : option.gpus);
-const costName = data.priced ? `${data.currency} for each user and month` : "GPUs";
+import { start } from "#web/app.js";
+import { briefView } from "#web/brief.js";
+import { figure, legendItem } from "#web/chart.js";
+import { banner, el, notice, onScreen, pageData, section, seriesColour } from "#web/dom.js";
+import * as link from "#web/link.js";
+import { live } from "#web/live.js";
+import { isPriceParameter } from "#web/price.js";
+import { linearScale, logScale } from "#web/scale.js";
+import { scatter } from "#web/scatter.js";
+import { isSortParameter, tableView } from "#web/table.js";
 
-function describePoint({ name, option }) {
-  return lines([
-    name,
-    `${option.replicas} replicas, ${option.gpus} GPUs`,
-    `${costName}: ${number(cost(option))}`,
-    `${number(option.speed_p50)} tokens/s, predicted`,
-  ]);
+/** @type {SizeData} */
+const data = pageData;
+
+const hardwareKinds = [...new Set(data.options.map((option) => option.fleet.hardware))].sort();
+
+/** @param {string} hardware */
+function inkOf(hardware) {
+  return seriesColour(1 + hardwareKinds.indexOf(hardware));
 }
 
-function costAgainstSpeed() {
-  const kinds = [...new Set(data.points.map((point) => point.option.hardware))].sort();
-  const mark = (point) => ({
-    value: [point.option.speed_p50, cost(point.option)],
-    point,
-    symbol: point.option.offload === "off" ? "circle" : "diamond",
+/** @returns {Mark[]} */
+function shownMarks() {
+  return data.options.flatMap(({ name, fleet }, place) => {
+    const cost = data.is_priced ? fleet.cost_per_user_month : fleet.gpus;
+    if (cost === null || fleet.speed_p50 === null || link.getAll("hide").includes(fleet.hardware)) {
+      return [];
+    }
+    return {
+      x: { v: fleet.speed_p50 },
+      y: { v: cost },
+      name,
+      about: `replicas: ${fleet.replicas}; GPUs: ${fleet.gpus}; ${fleet.source}`,
+      ink: inkOf(fleet.hardware),
+      symbol: fleet.offload === "off" ? "circle" : "diamond",
+      isBest: place === 0,
+    };
   });
-  const series = kinds.map((kind, i) => ({
-    type: "scatter",
-    symbolSize: 13,
-    color: colour(i + 1),
-    data: data.points.filter((point) => point.option.hardware === kind).map(mark),
-  }));
-  series.push({
-    type: "scatter",
-    z: 9,
-    symbolSize: 26,
-    itemStyle: { color: "transparent", borderColor: css("--ink"), borderWidth: 2 },
-    label: { show: true, formatter: "Best", position: "bottom", color: css("--ink"), fontWeight: "bold" },
-    data: [{ ...mark(data.points[0]), symbol: "circle" }],
-  });
-  const key = [
-    ...kinds.map((kind, i) => ["■", colour(i + 1), kind]),
-    ["●", css("--soft"), "no offload"],
-    ["◆", css("--soft"), "KV cache offloaded to host memory"],
-  ];
-  const costs = data.points.map((point) => cost(point.option));
-  const option = {
-    xAxis: axis("Tokens/s that a user gets (median, predicted)", { scale: true, boundaryGap: ["5%", "5%"] }),
-    yAxis: axis(costName, { type: "log", logBase: 2, min: Math.min(...costs) / 1.3, max: Math.max(...costs) * 1.15 }),
-    tooltip: { trigger: "item", formatter: (item) => describePoint(item.data.point) },
-    series,
-  };
-  const caption = "Each point is a fleet that meets the SLO. Lower is cheaper, and further right is faster.";
-  return figure("Cost against speed", caption, option, { key, height: 420 });
 }
 
-function optionsTable() {
-  const [heading, ...rows] = data.table;
-  const row = (tag, cells) => el("tr", null, cells.map((text) => el(tag, null, text)));
-  const table = el("table", null, el("thead", null, row("th", heading)), el("tbody", null, rows.map((cells) => row("td", cells))));
-  const caption = "A replica is one server. TP is the GPUs that it spans, and DP the parts into which they split its cache. " +
-    "TTFT p90 is the time within which nine requests in ten get their first token.";
-  return [section("Every option, the best first", caption), el("div", { class: "card scroll" }, table)];
+function legendView() {
+  const hidden = link.getAll("hide");
+  const items = hardwareKinds.map((name) =>
+    legendItem({ name, ink: inkOf(name), id: `legend-${name}` }, !hidden.includes(name), (willShow) => {
+      link.set("hide", ...hidden.filter((other) => other !== name), ...(willShow ? [] : [name]));
+    }),
+  );
+  return el("div", { class: "legend" }, items, el("span", { class: "soft" }, "● without offload  ◆ with it"));
 }
 
-function list(title, items) {
-  return items.length > 0 && [el("h2", null, title), el("ul", null, items.map((text) => el("li", null, text)))];
+function optionsChart() {
+  const marks = shownMarks();
+  if (marks.length === 0) {
+    return el("p", { class: "card" }, "Every option is hidden.");
+  }
+  const speeds = marks.map((mark) => mark.x.v);
+  const costs = marks.map((mark) => mark.y.v);
+  const x = linearScale("Tokens/s for each user, median", speeds);
+  const y = logScale(data.is_priced ? `${data.prices.currency} for each user and month` : "GPUs", costs);
+  const title = "Lower is cheaper, and further right is faster for each user";
+  return figure({ title, source: "PREDICTED", isMain: true, option: scatter(marks, [], x, y) });
 }
 
-start(() => {
-  document.title = data.title;
-  const hasOptions = data.points.length > 0;
+/** @param {Table} table */
+function optionsView(table) {
+  const title = `${data.is_priced ? "Cost" : "GPUs"} against speed`;
   return [
+    el(
+      "section",
+      { class: "together" },
+      section(title, "Each point is a fleet that meets the SLO.", onScreen("Click a name to hide it.")),
+      live(["hide"], () => [legendView(), optionsChart()]),
+    ),
+    section("Every option", "A replica is one server of the fleet, and a node is one machine."),
+    tableView("options", table),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {string[]} texts
+ */
+function list(title, texts) {
+  const items = texts.map((text) => el("li", null, text));
+  return items.length > 0 && [section(title), el("ul", null, items)];
+}
+
+start({
+  knows: (name, value) =>
+    (name === "hide" && hardwareKinds.includes(value)) ||
+    isPriceParameter(name, value) ||
+    isSortParameter({ options: data.table }, name, value),
+  view: () => [
     banner(data.note),
     el("h1", null, data.title),
-    el("div", { class: "card lead" }, data.answer.map((text) => el("p", null, text))),
-    hasOptions && costAgainstSpeed(),
-    hasOptions && optionsTable(),
+    data.caveats.map((text) => notice(text)),
+    data.brief && briefView(data.brief),
+    data.table && optionsView(data.table),
     list("What fell out", data.reasons),
     list("What this rests on", data.assumptions),
-  ];
+  ],
 });

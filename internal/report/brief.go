@@ -1,0 +1,173 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/results"
+)
+
+// brief is what the reader sees first, of a cohort, a run or a sizing.
+type brief struct {
+	Source record.Source `json:"source"`
+	// Name tells it from the other briefs of a report.
+	Name     string  `json:"name"`
+	Workload string  `json:"workload"`
+	Points   []point `json:"points"`
+	Terms    []term  `json:"terms"`
+}
+
+// point answers one of a buyer's questions. The text stands by itself, and the page puts the gist above it.
+type point struct {
+	Topic string `json:"topic"`
+	Gist  string `json:"gist"`
+	Text  string `json:"text"`
+	// Pricing is set for a cost that lacks only its price.
+	Pricing *pricing `json:"pricing,omitzero"`
+}
+
+func (g *glossary) annotateBrief(b brief) brief {
+	var texts []string
+	for _, p := range b.Points {
+		texts = append(texts, p.Text)
+	}
+	b.Terms = g.explain(texts...)
+	return b
+}
+
+// sentences joins those that are not empty.
+func sentences(parts ...string) string {
+	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
+}
+
+// cohortBrief needs a cohort that has a foremost configuration.
+func (r *Report) cohortBrief(k *results.Cohort) brief {
+	return brief{
+		Source:   k.Source,
+		Name:     k.Name,
+		Workload: workloadSentences(typicalRun(k)),
+		Points:   []point{choicePoint(k), r.cohortCost(k), offloadPoint(k), confidencePoint(k)},
+	}
+}
+
+// typicalRun is the one whose figures describe the cohort's workload.
+func typicalRun(k *results.Cohort) *results.Result {
+	c := k.Foremost()
+	return cmp.Or(c.AtCapacity(), results.Usable(c.Results)[0])
+}
+
+func choicePoint(k *results.Cohort) point {
+	p, best := point{Topic: "Best"}, k.Best
+	switch {
+	case k.By == results.Incomparable:
+		p.Gist = "No best"
+		p.Text = "There is no best: these servers differ, and not all have a count of GPUs. Give --gpus with each run."
+		return p
+	case best == nil:
+		p.Gist = "None meets the SLO"
+		p.Text = "No configuration meets the SLO, even with the fewest users that were run. " +
+			"Run fewer, or relax the SLO."
+		return p
+	case k.SettleBest() != "":
+		p.Topic = "Best so far"
+	}
+	name := capitalised(best.Name)
+	if gpus := gpusOf(best.GPUs(), best.Hardware); gpus != "" && !strings.Contains(name, gpus) {
+		name += ", on " + gpus
+	}
+	rate := format.Number(*best.Output) + " output tokens/s"
+	if best.OutputPerGPU != nil {
+		rate = format.Number(*best.OutputPerGPU) + " output tokens/s per GPU"
+	}
+	p.Gist = capitalised(usersText(best))
+	p.Text = fmt.Sprintf("%s. It carries %s within the SLO, with %s.", name, usersText(best), rate)
+	return p
+}
+
+func usersText(c *results.Configuration) string {
+	if text := c.Capacity.String(); strings.HasSuffix(" "+text, " 1") {
+		return text + " user"
+	}
+	return c.Capacity.String() + " users"
+}
+
+// capitalised changes only words of ours, since the names of GPUs and engines are typed in small letters.
+func capitalised(text string) string {
+	for _, start := range []string{"at least", "fewer than", "the server", "no ", "offload"} {
+		if strings.HasPrefix(text, start) {
+			return strings.ToUpper(text[:1]) + text[1:]
+		}
+	}
+	return text
+}
+
+var sourceGists = map[record.Source]string{
+	record.Measured: "Measured", record.Simulated: "Simulated only", record.Predicted: "Predicted only",
+	record.Imported: "Imported",
+}
+
+// sourceText says where a run's figures come from.
+func sourceText(r *results.Result) string {
+	switch r.Source {
+	case record.Simulated:
+		return "A simulator served these requests, so the figures describe no real GPU."
+	case record.Predicted:
+		return "No server ran. Measure before you buy."
+	case record.Imported:
+		return r.Run.Version + " measured this, and its counts are unchecked."
+	}
+	return "A real server was measured, in a window of " + format.Clock(r.Summary.Window) + "."
+}
+
+func confidencePoint(k *results.Cohort) point {
+	p := point{Topic: "How sure", Gist: sourceGists[k.Source], Text: sourceText(typicalRun(k))}
+	best := k.Best
+	if best == nil {
+		return p
+	}
+	if k.Source == record.Measured && (!best.Capacity.IsClose() || k.SettleBest() != "") {
+		p.Gist = "Measured, not settled"
+	}
+	warnings := ""
+	if text := concerns(best.At); text != "" {
+		warnings = fmt.Sprintf("The run with %s has warnings. %s", format.Plural(best.Capacity.Met, "user"), text)
+	}
+	p.Text = sentences(p.Text, bracketText(best), rivalsText(k), warnings)
+	return p
+}
+
+// bracketText says how closely the capacity is known.
+func bracketText(c *results.Configuration) string {
+	b := c.Capacity
+	switch {
+	case c.Range != nil && b.Missed == 0:
+		return fmt.Sprintf("The search ended at %d users. With the predicted times at their slow end, it carries %d.",
+			b.Met, c.Range.Low)
+	case c.Range != nil:
+		return fmt.Sprintf("Within the error of the predicted times, it carries %s users.", span(c.Range.Low, c.Range.High))
+	case b.Missed == 0:
+		return "None of its runs missed the SLO, so it may carry more."
+	case b.IsClose():
+		return fmt.Sprintf("It met the SLO with %s, and missed it with %d.", format.Plural(b.Met, "user"), b.Missed)
+	}
+	return fmt.Sprintf("It met the SLO with %s and missed it with %d; no count between has a result.",
+		format.Plural(b.Met, "user"), b.Missed)
+}
+
+var measures = map[results.Measure]string{
+	results.ByCost: "cost for each user", results.ByUsersPerGPU: "users for each GPU", results.ByUsers: "users",
+}
+
+func rivalsText(k *results.Cohort) string {
+	if len(k.Rivals) == 0 {
+		return ""
+	}
+	var rivals []string
+	for _, rival := range k.Rivals {
+		rivals = append(rivals, fmt.Sprintf("%s (%v)", rival.Name, rival.Capacity))
+	}
+	return fmt.Sprintf("In %s, these runs do not tell it from: %s.", measures[k.By], someOf(rivals, 3, "; "))
+}

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/results"
+)
+
+// unitCost is an amount of money if an hour of some GPU costs 1. The page multiplies it by the reader's price.
+type unitCost struct {
+	Hardware string  `json:"hardware"`
+	Amount   float64 `json:"amount"`
+}
+
+// pricing is a cost in words, with {name} in the place of each amount. The amount called "user" is each user's share.
+type pricing struct {
+	Hardware string `json:"hardware"`
+	Gist     string `json:"gist"`
+	Text     string `json:"text"`
+	// Amounts are those at a price of 1.
+	Amounts map[string]float64 `json:"amounts"`
+	// Others have each user's share on the best of every other kind of GPU, which some prices make cheaper.
+	Others []alternative `json:"others"`
+}
+
+type alternative struct {
+	Name string   `json:"name"`
+	Cost unitCost `json:"cost"`
+}
+
+// at is the cost with the price of a GPU-hour, or the question for that price if it is 0.
+func (p *pricing) at(price float64, currency string) point {
+	if price == 0 {
+		return point{
+			Topic: "Cost", Gist: "Needs a price", Pricing: p,
+			Text: "No price was given. Type one on the report's page, or give it with --gpu-hour-price.",
+		}
+	}
+	var pairs []string
+	for name, amount := range p.Amounts {
+		pairs = append(pairs, "{"+name+"}", money(currency, amount*price))
+	}
+	amounts := strings.NewReplacer(pairs...)
+	return point{Topic: "Cost", Gist: amounts.Replace(p.Gist), Text: amounts.Replace(p.Text)}
+}
+
+func money(currency string, amount float64) string { return currency + " " + format.Number(amount) }
+
+func unknownCost(why string) point { return point{Topic: "Cost", Gist: "Not known", Text: why} }
+
+const withoutGPUs = "The number of GPUs was not given, so there is no cost. Give it with --gpus."
+
+// serverPricing takes the costs at a price of 1.
+func serverPricing(cell record.Cell, unit *results.Costs) *pricing {
+	p := &pricing{
+		Hardware: cell.Hardware,
+		Gist:     "{user} a user-hour",
+		Amounts:  map[string]float64{"price": 1, "server": unit.PerHour, "user": unit.PerUserHour},
+	}
+	p.Text = fmt.Sprintf("At {price} for a GPU-hour, it costs {server} an hour. With %s, that is {user} for each "+
+		"user and hour", format.Plural(unit.Users, "user"))
+	if unit.PerMillionOutput != nil {
+		p.Amounts["output"] = *unit.PerMillionOutput
+		p.Text += ", or {output} per million output tokens"
+	}
+	p.Text += "."
+	if cell.Offload.GiB() > 0 {
+		p.Text += " The memory for offload is not priced."
+	}
+	return p
+}
+
+func (r *Report) cohortCost(k *results.Cohort) point {
+	if k.Best == nil {
+		return unknownCost("There is no best configuration to price.")
+	}
+	unit := k.Best.CostsAt(1)
+	if unit == nil {
+		return unknownCost(withoutGPUs)
+	}
+	p := serverPricing(k.Best.AtCapacity().Cell, unit)
+	for _, other := range k.BestOnOtherHardware() {
+		p.Others = append(p.Others, alternative{other.Name, unitCost{other.Hardware, other.CostsAt(1).PerUserHour}})
+	}
+	cost := p.at(r.Prices.Of(k.Best.Hardware), r.Currency)
+	if cost.Pricing == nil && k.By != results.ByCost {
+		cost.Text += " Not every kind of GPU has a price, so the best is that with the most users for each GPU."
+	}
+	return cost
+}
+
+func (r *Report) runCost(result *results.Result) point {
+	unit := result.CostsAt(1)
+	switch {
+	case unit != nil:
+		return serverPricing(result.Cell, unit).at(r.Prices.Of(result.Cell.Hardware), r.Currency)
+	case result.MetSLO():
+		return unknownCost(withoutGPUs)
+	}
+	return unknownCost("This run does not show that the server carries a number of users, so there is no cost for each.")
+}
+
+// costFields are a configuration's cost for a user's hour, and for a million output tokens.
+func (r *Report) costFields(c *results.Configuration) []field {
+	unit := cmp.Or(c.CostsAt(1), &results.Costs{})
+	return []field{
+		costField(unit.PerUserHour, c.Hardware, r.Prices.Of(c.Hardware), r.Currency),
+		costField(*cmp.Or(unit.PerMillionOutput, new(0.0)), c.Hardware, r.Prices.Of(c.Hardware), r.Currency),
+	}
+}
+
+// costField takes the amount at a price of 1. That and the price are 0 if they are not known.
+func costField(amount float64, hardware string, price float64, currency string) field {
+	switch {
+	case amount == 0:
+		return words(format.Unknown)
+	case price == 0:
+		return field{Text: format.Unknown, Cost: &unitCost{hardware, amount}}
+	}
+	return field{Text: money(currency, amount*price), Value: new(amount * price)}
+}

@@ -1,0 +1,111 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+
+	"reprise/internal/record"
+	"reprise/internal/results"
+)
+
+// statement is a paragraph, and perhaps a command that follows it.
+type statement struct {
+	Text    string `json:"text"`
+	Command string `json:"command,omitzero"`
+}
+
+func say(pattern string, args ...any) statement {
+	return statement{Text: fmt.Sprintf(pattern, args...)}
+}
+
+// caveats hold for the whole report, and stand above its answers.
+func (r *Report) caveats() []string {
+	var all []string
+	unusable := r.Unusable()
+	switch {
+	case len(unusable) == len(r.Results):
+		all = append(all, fmt.Sprintf("No run is whole and valid, so there is no answer: %s.", cellNames(unusable)))
+	case len(unusable) > 0:
+		const text = "%d of %d cells are failed, invalid, partial or not run, and count toward nothing here: %s."
+		all = append(all, fmt.Sprintf(text, len(unusable), len(r.Results), cellNames(unusable)))
+	case len(r.answered()) == 0:
+		all = append(all, "These runs have no one count of users, and so no capacity.")
+	}
+	if r.HasUnlikeRuns() {
+		all = append(all, "These runs have unlike workloads, models or SLOs. "+
+			"Each has its own frontier and answer; do not compare across them.")
+	}
+	return all
+}
+
+// answered are the cohorts in which some run says something about a capacity.
+func (r *Report) answered() []*results.Cohort {
+	var cohorts []*results.Cohort
+	for _, k := range r.Cohorts {
+		if k.Foremost() != nil {
+			cohorts = append(cohorts, k)
+		}
+	}
+	return cohorts
+}
+
+func cellNames(cells []*results.Result) string {
+	var names []string
+	for _, cell := range cells {
+		names = append(names, fmt.Sprintf("%s (%s)", cell.Cell.Name, cell.Status))
+	}
+	return someOf(names, 12, ", ")
+}
+
+// details are what the briefs leave out: the other servers, what to run next, and the method.
+func (r *Report) details() []statement {
+	var all []statement
+	for _, k := range r.answered() {
+		block := append(otherServers(k), nextRuns(k)...)
+		block = append(block, trustStatements(k)...)
+		workload := workloadText(&typicalRun(k).Summary.Workload)
+		if k.Source != record.Imported {
+			block = append(block, say("The users stand for this workload: %s.", workload))
+		}
+		if label := cohortLabel(k); label != "" && len(block) > 0 {
+			block[0].Text = fmt.Sprintf("(%s) %s", label, block[0].Text)
+		}
+		all = append(all, block...)
+	}
+	return all
+}
+
+// cohortLabel is empty for a report's only cohort, if that was measured.
+func cohortLabel(k *results.Cohort) string { return briefLabel(k.Source, k.Name) }
+
+func otherServers(k *results.Cohort) []statement {
+	var block []statement
+	inBrief := cmp.Or(k.Foremost().Baseline, k.Foremost())
+	for _, c := range k.Configurations {
+		for i, text := range offloadTexts(c) {
+			if c != inBrief || i > 0 {
+				block = append(block, statement{Text: text})
+			}
+		}
+		if users := c.Contradiction(); users > 0 {
+			block = append(block, say("%s met the SLO with %d users in one run, but missed it with %d. "+
+				"The miss counts; longer runs vary less.", c.Name, users, c.Capacity.Missed))
+		}
+	}
+	return block
+}
+
+// nextRuns are the commands whose runs would settle what is open.
+func nextRuns(k *results.Cohort) []statement {
+	var block []statement
+	if command := k.SettleBest(); command != "" {
+		block = append(block, statement{"To settle which is best, run:", command})
+	}
+	for _, c := range k.Configurations {
+		if command := c.SettleEffect(); command != "" && !c.Offload.NoPrefix {
+			text := fmt.Sprintf("To settle whether %s helps on %s, run:", c.Offload.Words(), serverName(c))
+			block = append(block, statement{text, command})
+		}
+	}
+	return block
+}

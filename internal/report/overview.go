@@ -1,0 +1,81 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/textfile"
+)
+
+// overview is the answer from all runs, in the order in which it is read.
+type overview struct {
+	Title    string      `json:"title"`
+	Caveats  []string    `json:"caveats"`
+	Briefs   []brief     `json:"briefs"`
+	Answer   *table      `json:"answer"`
+	Details  []statement `json:"details"`
+	Checks   *table      `json:"checks"`
+	Scenario *table      `json:"scenario"`
+	Cells    *table      `json:"cells"`
+}
+
+func (r *Report) overview() overview {
+	var g glossary
+	o := overview{Title: titleOf(r.Results...), Caveats: r.caveats(), Details: r.details()}
+	for _, k := range r.answered() {
+		o.Briefs = append(o.Briefs, g.annotateBrief(r.cohortBrief(k)))
+	}
+	o.Answer = g.annotate(r.answerTable())
+	o.Checks = g.annotate(r.checkTable())
+	o.Scenario = g.annotate(r.scenarioTable())
+	o.Cells = g.annotate(r.cellTable())
+	return o
+}
+
+// briefLabel has a cohort's name, and its source unless that is a measurement.
+func briefLabel(source record.Source, name string) string {
+	if source == record.Measured || strings.HasSuffix(name, string(source)) {
+		return name
+	}
+	return format.List(name, string(source))
+}
+
+// Print shows a single run's figures in the terminal, or else the answer.
+func (r *Report) Print(w io.Writer) error {
+	if r.Lone != nil {
+		return r.printRun(w, r.Lone)
+	}
+	o := r.overview()
+	var p page
+	p.paragraph(o.Title)
+	for _, caveat := range o.Caveats {
+		p.paragraph(caveat)
+	}
+	for _, b := range o.Briefs {
+		p.WriteString("\n")
+		if label := briefLabel(b.Source, b.Name); label != "" {
+			p.WriteString(textfile.Plain("("+label+")") + "\n")
+		}
+		p.row("Workload", "%s", b.Workload)
+		for _, point := range b.Points {
+			p.row(point.Topic, "%s", point.Text)
+		}
+		p.paragraph(termsText(b.Terms))
+	}
+	p.table(o.Answer)
+	for _, s := range o.Details {
+		p.paragraph(s.Text)
+		if s.Command != "" {
+			fmt.Fprintf(&p, "  %s\n", textfile.Plain(s.Command))
+		}
+	}
+	p.table(o.Checks)
+	p.table(o.Scenario)
+	fmt.Fprintf(&p, "\nReport: %s\n", filepath.Join(r.out, pageFile))
+	_, err := io.WriteString(w, p.String())
+	return err
+}

@@ -1,0 +1,195 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/results"
+	"reprise/internal/summary"
+	"reprise/internal/textfile"
+)
+
+// printRun writes a run's result to be taken in at a glance.
+func (r *Report) printRun(w io.Writer, result *results.Result) error {
+	s := result.Summary
+	var p page
+	p.WriteString("\n")
+	if note := sourceNotes[s.Source]; note != "" {
+		p.WriteString(note + "\n\n")
+	}
+	load := "open loop"
+	if s.Users != nil {
+		load = format.Plural(*s.Users, "user")
+	} else if s.Source == record.Imported {
+		load = "no one count of users"
+	}
+	server := format.List(s.Model, gpusOf(result.Cell.GPUs(), result.Cell.Hardware))
+	p.row("Run", "%s", format.List(server, load, format.Clock(s.Window)+" window"))
+	p.row("Workload", "%s", workloadSentences(result))
+	p.row("Verdict", "%s", verdictText(s))
+	if result.CostsAt(1) != nil {
+		p.row("Cost", "%s", r.runCost(result).Text)
+	}
+	p.WriteString("\n")
+	p.throughput(s)
+	p.latencies(s)
+	p.table(errorTable(result))
+	p.table(workersTable(s))
+	p.WriteString("\n")
+	p.details(s)
+	if len(s.Verdict.Findings) > 0 {
+		p.WriteString("\n")
+	}
+	for _, f := range s.Verdict.Findings {
+		heading := string(f.Severity)
+		if f.Severity == summary.Invalid {
+			heading = "INVALID"
+		}
+		p.row(heading, "%s [%s]", f.Message, f.Code)
+	}
+	fmt.Fprintf(&p, "\n%-12s%s\n", "Files", textfile.Plain(r.out))
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func verdictText(s *summary.Summary) string {
+	text := "valid"
+	if !s.Verdict.Valid {
+		text = "INVALID, do not use these figures"
+	}
+	if s.Verdict.Partial {
+		text += "; PARTIAL"
+	}
+	met := "SLO met"
+	if !s.SLO.Met {
+		met = "SLO missed"
+	}
+	good := format.Maybe(s.SLO.GoodShare, format.Percent)
+	return fmt.Sprintf("%s; %s: %s of requests were fast enough, and %g%% must be", text, met, good, 100*s.SLO.Share)
+}
+
+func (p *page) throughput(s *summary.Summary) {
+	rates, path, unit := &s.Throughput.Rates, "throughput", "tokens/s"
+	if s.PerGPU != nil {
+		rates, path, unit = s.PerGPU, "per_gpu", "tokens/s per GPU"
+	}
+	headline := format.Maybe(rates.Output, format.Number) + " " + unit
+	if in := s.Intervals[path+".output"]; in != nil {
+		headline += fmt.Sprintf(" (95%%: %s to %s)", format.Number(in[0]), format.Number(in[1]))
+	}
+	if s.PerGPU != nil {
+		headline += fmt.Sprintf(", %s on %s", format.Maybe(s.Throughput.Output, format.Number), format.Plural(*s.GPUs, "GPU"))
+	} else {
+		headline += "; --gpus gives it per GPU"
+	}
+	p.row("Output", "%s", headline)
+	p.row("Input", "%s uncached %s; %s with cached input and output", format.Maybe(rates.UncachedInput, format.Number), unit, format.Maybe(rates.Total, format.Number))
+	if s.Scenario != nil {
+		p.row("AgentX", "%s", scenarioText(s))
+	}
+	cache := fmt.Sprintf("%s hit rate, of an ideal %s", format.Maybe(s.Cache.HitRate, format.Percent), format.Maybe(s.Cache.IdealHitRate, format.Percent))
+	if s.Cache.HitRate == nil {
+		cache = "hit rate not reported; ideal " + format.Maybe(s.Cache.IdealHitRate, format.Percent)
+	}
+	if s.Cache.GPUHitRate != nil && s.Cache.OffloadHitRate != nil {
+		cache += fmt.Sprintf(" (by its counters: GPU %s, offload %s)", format.Percent(*s.Cache.GPUHitRate), format.Percent(*s.Cache.OffloadHitRate))
+	}
+	p.row("Cache", "%s", cache)
+	if a := s.Audit; a != nil {
+		share := func(tokens int64) string { return format.Percent(float64(tokens) / float64(a.Input)) }
+		p.row("Audit", "%s new, %s hit, %s block rounding, %s lost", share(a.New), share(a.Hit), share(a.Rounding), share(a.Lost))
+		if a.Lost > 0 {
+			p.row("Causes", "%s", causesText(a))
+		}
+		var losses []string
+		for _, bucket := range a.ByIdle {
+			losses = append(losses, fmt.Sprintf("%gs:%.0f%%", bucket.From, 100*bucket.LostShare))
+		}
+		if a.Lost > 0 && len(losses) > 0 {
+			p.row("Lost", "by idle time, from %s", strings.Join(losses, " "))
+		}
+	}
+	if s.Energy != nil {
+		p.row("Power", "%s", powerText(s.Energy))
+	}
+}
+
+func powerText(e *summary.Energy) string {
+	if e == nil {
+		return ""
+	}
+	joules := format.Maybe(e.PerOutputToken, format.Number)
+	return fmt.Sprintf("%s W, %s joules an output token", format.Number(e.MeanPower), joules)
+}
+
+func requestsText(n summary.Requests) string {
+	text := fmt.Sprintf("%s ok, %s failed, %s cancelled",
+		format.Count(n.OK), format.Count(n.Failed), format.Count(n.Cancelled))
+	if n.Skipped > 0 {
+		text += ", " + format.Count(n.Skipped) + " skipped"
+	}
+	return text
+}
+
+// latencies has its figures flush right.
+func (p *page) latencies(s *summary.Summary) {
+	for i, line := range latencyTable(s).texts() {
+		if i == 0 {
+			p.WriteString("\n")
+		}
+		text := fmt.Sprintf("%-12s", line[0])
+		for _, figure := range line[1:] {
+			text += fmt.Sprintf("%12s", figure)
+		}
+		p.WriteString(strings.TrimRight(text, " ") + "\n")
+	}
+}
+
+func (p *page) details(s *summary.Summary) {
+	n := s.Requests
+	requests := requestsText(n)
+	if n.Retried > 0 {
+		requests += fmt.Sprintf(", %s retried", format.Count(n.Retried))
+	}
+	p.row("Requests", "%s; %s a second", requests, format.Maybe(s.Throughput.Requests, format.Number))
+	p.row("Pace", "%s", workloadText(&s.Workload))
+	if lag := s.Client.SendLag.P99; lag != nil && s.Client.CPUShare != nil {
+		p.row("Client", "send lag %s at p99, %s of a core, up to %s in flight", format.Latency(*lag), format.Percent(*s.Client.CPUShare), format.Count(s.Client.PeakInFlight))
+	}
+}
+
+// workloadText says what a user stands for.
+func workloadText(w *summary.Workload) string {
+	text := "no gaps"
+	if w.Timing == "" {
+		text = "the other tool's gaps"
+	} else if w.Timing == record.TimingArrivals {
+		text = "recorded arrival times"
+	} else if w.Timing != record.TimingNone && w.MaxDelay != nil {
+		text = fmt.Sprintf("gaps capped at %g s", *w.MaxDelay)
+	} else if w.Timing != record.TimingNone {
+		text = "recorded gaps"
+	}
+	if w.TimeScale != 1 && w.Timing != record.TimingNone {
+		text += fmt.Sprintf(" and scaled by %g", w.TimeScale)
+	}
+	if w.SessionIdleCap > 0 {
+		text += fmt.Sprintf(", a session idle for at most %g s", w.SessionIdleCap)
+	}
+	if w.SystemIdleCap > 0 {
+		text += fmt.Sprintf(", the system idle for at most %g s", w.SystemIdleCap)
+	}
+	if w.Shrink > 1 {
+		text += fmt.Sprintf(", lengths divided by %d", w.Shrink)
+	}
+	if w.SkippedShare != nil {
+		text += ", " + format.Percent(*w.SkippedShare) + " of requests too long"
+	}
+	if w.ActiveShare != nil {
+		text += ", a user is active " + format.Percent(*w.ActiveShare) + " of the time"
+	}
+	return text
+}

@@ -1,0 +1,157 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/results"
+	"reprise/internal/sizer"
+)
+
+// sizeData is what web/size.js draws.
+type sizeData struct {
+	Title   string    `json:"title"`
+	Note    string    `json:"note"`
+	Prices  priceData `json:"prices"`
+	Caveats []string  `json:"caveats"`
+	// Brief and Table are null if nothing meets any SLO.
+	Brief       *brief       `json:"brief"`
+	Table       *table       `json:"table"`
+	IsPriced    bool         `json:"is_priced"`
+	Options     []optionData `json:"options"`
+	Reasons     []string     `json:"reasons"`
+	Assumptions []string     `json:"assumptions"`
+}
+
+type optionData struct {
+	Name  string      `json:"name"`
+	Fleet sizer.Entry `json:"fleet"`
+}
+
+func (s Size) page(w io.Writer) error {
+	data := sizeData{
+		Title:       fmt.Sprintf("%s on %s", s.who(), format.List(s.Settings.Model...)),
+		Note:        sourceNotes[record.Predicted],
+		Prices:      pricesOf(s.Demand.Prices, s.Settings.Currency),
+		Caveats:     s.answer(),
+		IsPriced:    s.Demand.IsPriced(),
+		Reasons:     s.reasons(),
+		Assumptions: s.assumptions(),
+	}
+	if len(s.Options) > 0 {
+		var g glossary
+		best := s.Options[0]
+		data.Title = fmt.Sprintf("%s on %s: %s", s.who(), best.Model, gpusText(best))
+		data.Caveats = appendNew(nil, s.nearestText())
+		data.Brief = new(g.annotateBrief(s.brief()))
+		data.Table = g.annotate(s.pageTable())
+		data.Assumptions = slices.Insert(data.Assumptions, 2, s.activityText())
+		if best.At.Source != record.Predicted {
+			data.Note = "Speeds are PREDICTED, and so is each capacity whose source says so"
+		}
+	}
+	for _, o := range s.Options {
+		data.Options = append(data.Options, optionData{s.optionName(o), *sizer.EntryOf(o)})
+	}
+	return writePage(w, data.Title, data, "size.js")
+}
+
+// pageTable has the GPUs and the cost first, where a phone shows them, and costs that follow the reader's prices.
+func (s Size) pageTable() *table {
+	const gpus, cost = 4, 8
+	t := s.table(s.Options)
+	t.Heading[cost] = "Cost per " + s.user() + "-month"
+	t.Heading = toFront(t.Heading, gpus, cost)
+	for i, o := range s.Options {
+		fields := t.Rows[i].Fields
+		if o.CostPerUserMonth != nil {
+			fields[cost].Text = s.money(*o.CostPerUserMonth)
+		} else {
+			fields[cost].Cost = new(s.unitCost(o))
+		}
+		t.Rows[i].Fields = toFront(fields, gpus, cost)
+	}
+	return t
+}
+
+// toFront puts some columns directly after the first.
+func toFront[T any](line []T, columns ...int) []T {
+	moved := []T{line[0]}
+	for _, column := range columns {
+		moved = append(moved, line[column])
+	}
+	for column := 1; column < len(line); column++ {
+		if !slices.Contains(columns, column) {
+			moved = append(moved, line[column])
+		}
+	}
+	return moved
+}
+
+// unitCost is a user's share of an option's GPUs for a month.
+func (s Size) unitCost(o *results.Option) unitCost {
+	return unitCost{o.Hardware, o.GPUHoursPerMonth() / float64(s.Demand.Users)}
+}
+
+func (s Size) brief() brief {
+	best := s.Options[0]
+	traces := traceSetName(s.Settings.Traces)
+	if s.Settings.IsSynthetic() {
+		traces = "synthetic traces, in the shape of public coding-agent traces"
+	}
+	workload := fmt.Sprintf("The load is %s at work at once, replayed from %s. The service target (SLO) is %s.",
+		s.who(), traces, sloText(s.SLO))
+	return brief{Source: record.Predicted, Workload: workload, Points: []point{
+		{Topic: "Buy", Gist: gpusText(best), Text: sentences(s.purchaseText(), s.fleetText())},
+		s.costPoint(),
+		s.offloadPoint(),
+		s.confidencePoint(),
+	}}
+}
+
+func (s Size) costPoint() point {
+	best, gist := s.Options[0], " a month for each "+s.user()
+	if best.CostPerMonth != nil {
+		return point{Topic: "Cost", Gist: s.money(*best.CostPerUserMonth) + gist, Text: s.costText()}
+	}
+	p := &pricing{
+		Hardware: best.Hardware,
+		Gist:     "{user}" + gist,
+		Text: "It costs {user} for each " + s.user() + " and month, or {fleet} a month in all, at {price} for a " +
+			"GPU-hour. Host memory is not priced.",
+		Amounts: map[string]float64{"price": 1, "user": s.unitCost(best).Amount, "fleet": best.GPUHoursPerMonth()},
+	}
+	// The options go from the fewest GPUs, so the first on each kind is the cheapest there.
+	seen := map[string]bool{best.Hardware: true}
+	for _, o := range s.Options {
+		if !seen[o.Hardware] {
+			p.Others = append(p.Others, alternative{s.optionName(o), s.unitCost(o)})
+		}
+		seen[o.Hardware] = true
+	}
+	return p.at(0, s.Settings.Currency)
+}
+
+func (s Size) offloadPoint() point {
+	p := point{Topic: "Offload", Gist: "It does not pay"}
+	p.Text = cmp.Or(s.savingText(), "Offload was left out, since --max-dram is 0.")
+	if s.Options[0].HostGiB > 0 {
+		p.Gist = "It pays"
+	} else if s.Demand.MostDRAM == 0 {
+		p.Gist = "Not tested"
+	}
+	return p
+}
+
+func (s Size) confidencePoint() point {
+	source := s.Options[0].At.Source
+	text := "No server ran. Measure before you buy."
+	if source != record.Predicted {
+		text = fmt.Sprintf("A replica's capacity is %s, and the rest is predicted.", source)
+	}
+	return point{Topic: "How sure", Gist: sourceGists[source], Text: sentences(text, s.rangeText())}
+}

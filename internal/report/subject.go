@@ -1,0 +1,112 @@
+package report
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"reprise/internal/format"
+	"reprise/internal/record"
+	"reprise/internal/results"
+	"reprise/internal/trace/source"
+)
+
+// titleOf names the models and the hardware of some results, as far as they are known.
+func titleOf(some ...*results.Result) string {
+	var models, hardware []string
+	for _, r := range some {
+		models = appendNew(models, r.Cell.Model)
+		hardware = appendNew(hardware, r.Cell.Hardware)
+	}
+	title := andList(models)
+	if title == "" {
+		title = "Agent traffic"
+	}
+	if len(hardware) > 0 {
+		return title + " on " + andList(hardware) + " GPUs"
+	}
+	return title
+}
+
+// appendNew leaves out a text that is empty or there already.
+func appendNew(list []string, text string) []string {
+	if text == "" || slices.Contains(list, text) {
+		return list
+	}
+	return append(list, text)
+}
+
+// andList joins the last item with "and".
+func andList(items []string) string {
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	last := len(items) - 1
+	return strings.Join(items[:last], ", ") + " and " + items[last]
+}
+
+// someOf joins the first items of a list that may be long, and counts the rest.
+func someOf(items []string, most int, separator string) string {
+	if len(items) > most {
+		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(items, separator)
+}
+
+// traceSetName leaves out the folders above a file, which mean nothing to a page's reader.
+func traceSetName(paths []string) string {
+	var names []string
+	for _, path := range paths {
+		switch {
+		case path == source.Synth:
+			path = "synthetic traces"
+		case !strings.HasPrefix(path, "hf://"):
+			path = filepath.Base(path)
+		}
+		names = appendNew(names, path)
+	}
+	return someOf(names, 3, ", ")
+}
+
+// gpusOf is like "4 b200 GPUs", and empty if neither their number nor their kind is known.
+func gpusOf(gpus int, hardware string) string {
+	switch {
+	case gpus > 0:
+		return format.Plural(gpus, strings.TrimSpace(hardware+" GPU"))
+	case hardware != "":
+		return hardware + " GPUs"
+	}
+	return ""
+}
+
+// workloadSentences say what a run's load stands for and what is asked of the server, without our terms of method.
+func workloadSentences(r *results.Result) string {
+	s := r.Summary
+	text := "Each user is one agent at work"
+	if s.Users == nil {
+		text = "Requests come at their recorded times"
+	}
+	if r.Source == record.Imported {
+		text = r.Run.Version + " made the load"
+	} else if name := traceSetName(r.Run.Settings.Traces); name != "" {
+		text += ", replayed from " + name
+	}
+	text += "."
+	if s.Requests.OK > 0 && s.Tokens.Input > 0 {
+		text += " Prompts average " + format.Count(s.Tokens.Input/int64(s.Requests.OK)) + " tokens"
+		if ideal := s.Cache.IdealHitRate; ideal != nil {
+			text += ", of which " + format.Percent(*ideal) + " repeat an earlier prompt"
+		}
+		text += "."
+	}
+	if s.Workload.Shrink > 1 {
+		text += fmt.Sprintf(" Their real lengths are %d times that, so a real load is heavier.", s.Workload.Shrink)
+	}
+	return text + " The service target (SLO) is " + sloText(s.SLO.SLO) + "."
+}
+
+func sloText(slo record.SLO) string {
+	const text = "a first token within %g s and then %g tokens/s, for %g%% of requests"
+	return fmt.Sprintf(text, slo.TTFT, slo.Speed, 100*slo.Share)
+}

@@ -1,0 +1,152 @@
+// A run over time, as the client and the server saw it.
+
+import { figure, seriesTooltip, sourceMark, xAxis, yAxis } from "#web/chart.js";
+import { grid, section, seriesColour, themeColour } from "#web/dom.js";
+import { number } from "#web/format.js";
+
+/**
+ * @typedef {object} Timeline
+ * @property {string} title
+ * @property {string} unit
+ * @property {[field: string, name: string, colour: number][]} lines
+ * @property {number} [factor] turns the fields into the unit
+ * @property {number} [max]
+ * @property {boolean} [isStacked]
+ * @property {boolean} [isSummed] shows the total so far, and not the rate
+ */
+
+/** @type {Timeline["lines"]} */
+const offloadLines = [
+  ["offload_store_bytes", "GPU to host", 4],
+  ["offload_load_bytes", "Host to GPU", 2],
+];
+
+/** @type {Timeline[]} */
+const timelines = [
+  {
+    title: "Time to the first token",
+    unit: "Seconds",
+    lines: [
+      ["ttft_p50", "p50", 1],
+      ["ttft_p90", "p90", 0],
+    ],
+  },
+  {
+    title: "How full the cache is",
+    unit: "% of its size",
+    factor: 100,
+    max: 100,
+    lines: [
+      ["kv_usage", "GPU, held by live requests", 1],
+      ["host_usage", "Host", 2],
+    ],
+  },
+  {
+    title: "Queue",
+    unit: "Requests",
+    lines: [
+      ["running", "Running", 1],
+      ["waiting", "Waiting", 0],
+    ],
+  },
+  {
+    title: "Prompt tokens by source",
+    unit: "Tokens/s",
+    isStacked: true,
+    lines: [
+      ["prompt_tokens_gpu", "GPU hit", 1],
+      ["prompt_tokens_offload", "Offload hit", 2],
+      ["prompt_tokens_computed", "Computed", 0],
+    ],
+  },
+  { title: "Output", unit: "Tokens/s", lines: [["generated_tokens", "Generated", 1]] },
+  { title: "Offload traffic", unit: "GB/s", factor: 1e-9, lines: offloadLines },
+  { title: "Offload traffic so far", unit: "GB", factor: 1e-9, isSummed: true, lines: offloadLines },
+  {
+    title: "Requests set back for lack of room",
+    unit: "Preemptions so far",
+    isSummed: true,
+    lines: [["preemptions", "Preempted", 0]],
+  },
+  { title: "Power", unit: "Watts", lines: [["gpu_power_w", "The server's GPUs", 4]] },
+];
+
+/**
+ * @param {Timeline} timeline
+ * @param {number[]} times are the middles of equal stretches from 0
+ * @param {(number | null)[]} values
+ */
+function pointsOf({ factor = 1, isSummed }, times, values) {
+  const stretch = 2 * times[0];
+  let sum = 0;
+  return values.map((value, i) => {
+    sum += (value ?? 0) * factor * stretch;
+    const rate = value === null ? null : value * factor;
+    return [times[i], isSummed ? sum : rate];
+  });
+}
+
+/**
+ * Shades the measured window.
+ * @param {Run} run
+ * @param {number} end
+ */
+function windowSeries({ window }, end) {
+  const area = [{ xAxis: window?.open_s }, { xAxis: window?.close_s ?? end }];
+  const itemStyle = { color: themeColour("soft"), opacity: 0.08 };
+  return { type: "line", data: [], markArea: { silent: true, itemStyle, data: window?.open_s == null ? [] : [area] } };
+}
+
+/**
+ * It is left out if the run has none of its lines.
+ * @param {Run} run
+ * @param {Detail["timeline"]} fields
+ * @param {Timeline} timeline
+ */
+function timelineFigure(run, fields, timeline) {
+  const times = fields.t ?? [];
+  const series = timeline.lines.flatMap(([field, name, colour]) => {
+    const values = fields[field];
+    if (!values) {
+      return [];
+    }
+    const stacking = { stack: "all", areaStyle: { opacity: 0.85 }, lineStyle: { width: 0 } };
+    return {
+      name,
+      type: "line",
+      color: seriesColour(colour),
+      data: pointsOf(timeline, times, values),
+      connectNulls: true,
+      showSymbol: values.filter((value) => value !== null).length < 4,
+      ...(timeline.isStacked ? stacking : { lineStyle: { width: 1.8 } }),
+    };
+  });
+  if (series.length === 0) {
+    return null;
+  }
+  const end = Math.ceil(times[times.length - 1] + times[0]);
+  return figure({
+    title: timeline.title,
+    source: sourceMark(run.source),
+    legend: series.map(({ name, color }) => ({ name, ink: color })),
+    option: () => ({
+      xAxis: xAxis("Seconds since the run began", { min: 0, max: end }),
+      yAxis: yAxis(timeline.unit, { max: timeline.max }),
+      tooltip: seriesTooltip((time) => `${number(Number(time))} s`),
+      series: [...series, windowSeries(run, end)],
+    }),
+  });
+}
+
+/**
+ * @param {Run} run
+ * @param {Detail} detail
+ */
+export function timelinesView(run, detail) {
+  const figures = timelines.map((timeline) => timelineFigure(run, detail.timeline, timeline)).filter(Boolean);
+  const lacksMetrics = figures.length === 1 && run.source !== "imported";
+  const metrics = lacksMetrics && " The server's metrics were not read, so only the client's view is here.";
+  return (
+    figures.length > 0 && [section("Over time", "The shaded part is the measured window.", metrics), grid(figures)]
+  );
+}

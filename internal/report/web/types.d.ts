@@ -1,0 +1,274 @@
+// The data of the pages, as package report writes it, and what the modules pass to each other.
+
+declare const echarts: { init(box: HTMLElement, theme: null, options: object): Chart };
+
+interface Chart {
+  setOption(option: object): void;
+  on(event: "click", handle: (item: ChartItem) => void): void;
+  dispose(): void;
+}
+
+/** What ECharts tells a formatter or a click handler. */
+interface ChartItem {
+  seriesName: string;
+  dataIndex: number;
+  axisValue: string | number;
+  value: number | (number | null)[];
+  data: { href?: string };
+}
+
+/** What a series that draws itself is given. */
+interface Drawing {
+  value(dimension: number): number;
+  coord(values: number[]): number[];
+}
+
+/** What can go into an element. What is false, null or empty is left out. */
+type Content = Node | string | number | false | null | undefined | Content[];
+
+interface Estimate {
+  v: number;
+  ci?: [number, number];
+  bound?: boolean;
+}
+interface Term {
+  word: string;
+  meaning: string;
+}
+interface UnitCost {
+  hardware: string;
+  amount: number;
+}
+interface Prices {
+  currency: string;
+  given: Record<string, number>;
+}
+
+interface Field {
+  text: string;
+  value?: number;
+  cost?: UnitCost;
+}
+interface Row {
+  fields: Field[];
+  link?: string;
+  is_best?: boolean;
+  is_unusable?: boolean;
+}
+interface Table {
+  heading: string[];
+  rows: Row[];
+  terms: Term[];
+}
+
+interface Pricing {
+  hardware: string;
+  gist: string;
+  text: string;
+  amounts: Record<string, number>;
+  others: { name: string; cost: UnitCost }[];
+}
+interface Point {
+  topic: string;
+  gist: string;
+  text: string;
+  pricing?: Pricing;
+}
+interface Brief {
+  source: string;
+  name: string;
+  workload: string;
+  points: Point[];
+  terms: Term[];
+}
+
+interface Overview {
+  title: string;
+  caveats: string[];
+  briefs: Brief[];
+  answer: Table;
+  details: { text: string; command?: string }[];
+  checks: Table | null;
+  scenario: Table | null;
+  cells: Table;
+}
+
+interface RunAnswer {
+  title: string;
+  brief: Brief;
+  findings: { severity: string; title: string; message: string }[];
+  latency: Table | null;
+  errors: Table | null;
+  workers: Table | null;
+  facts: [string, string][];
+}
+
+interface Detail {
+  curves: Record<string, [number, number][] | undefined>;
+  /** The least, the quartiles and the most, and then the mean. */
+  prompts: number[];
+  timeline: Record<string, (number | null)[] | undefined> & { t?: number[] };
+  bars: [user: number, stream: number, start: number, wait: number, length: number, hits: number, isBad: number][];
+  bar_traces: string[];
+}
+
+interface Audit {
+  input_tokens: number;
+  new_tokens: number;
+  hit_tokens: number;
+  gpu_hit_tokens: number | null;
+  offload_hit_tokens: number | null;
+  rounding_tokens: number;
+  lost_tokens: number;
+  by_idle: { from_s: number; to_s: number | null; requests: number; lost_share: number }[];
+}
+
+interface Run {
+  name: string;
+  link: string;
+  config: number;
+  users: number;
+  source: string;
+  note: string;
+  status: string;
+  error: string;
+  met_slo: boolean;
+  is_best: boolean;
+  figures?: Record<string, Estimate | null>;
+  answer?: RunAnswer;
+  detail?: Detail;
+  audit?: Audit;
+  window?: { open_s: number | null; close_s: number | null };
+}
+
+interface Frontier {
+  name: string;
+  configs: number[];
+  lines: Record<string, number[]>;
+}
+interface Config {
+  name: string;
+  source: string;
+  colour: number;
+  marker: number;
+  runs: number[];
+  frontier: Frontier;
+}
+
+interface ReportData {
+  version: string;
+  prices: Prices;
+  per_gpu: boolean;
+  notes: string[];
+  overview: Overview;
+  runs: Run[];
+  configs: Config[];
+  cohorts: { all: Frontier; modes: Frontier[] }[];
+  slo: { ttft_s: number; speed: number; share: number } | null;
+  scenario_axes: [string, string];
+}
+
+interface SizeOption {
+  name: string;
+  fleet: {
+    source: string;
+    hardware: string;
+    offload: string;
+    replicas: number;
+    gpus: number;
+    cost_per_user_month: number | null;
+    speed_p50: number | null;
+  };
+}
+
+interface SizeData {
+  title: string;
+  note: string;
+  prices: Prices;
+  caveats: string[];
+  brief: Brief | null;
+  table: Table | null;
+  is_priced: boolean;
+  options: SizeOption[];
+  reasons: string[];
+  assumptions: string[];
+}
+
+interface Session {
+  id: string;
+  hit_rate: number | null;
+  turns: [reused: number, fresh: number, stream: number][];
+}
+interface Histogram {
+  title: string;
+  caption: string;
+  unit: string;
+  counted: string;
+  bins: [number, number][];
+}
+
+interface WorkloadData {
+  title: string;
+  source: string;
+  note: string;
+  estimated: boolean;
+  totals: { traces: number; requests: number; subagents: number; input_tokens: number; ideal_hit_rate: number | null };
+  sessions: Session[];
+  table: Table;
+  growth: number[][];
+  prompt_reply: number[][];
+  turns_peak: number[][];
+  histograms: Histogram[];
+}
+
+/** A point of a scatter plot. */
+interface Mark {
+  x: Estimate;
+  y: Estimate;
+  name: string;
+  about: string;
+  ink: string;
+  symbol: string;
+  href?: string;
+  isHollow?: boolean;
+  isPale?: boolean;
+  isBest?: boolean;
+  /** It is written beside the point if there is room, and always for the best. */
+  label?: string;
+}
+
+/** A line through some marks. */
+interface Path {
+  marks: Mark[];
+  ink: string;
+  dashes: string;
+}
+
+interface Scale {
+  label: string;
+  min: number;
+  max: number;
+  isLog: boolean;
+  ticks: number[];
+  /** The SLO's value, where the axis shows what the SLO judges. */
+  target?: number;
+}
+
+/** What a figure shows. The option is made again whenever the chart's size or its legend changes. */
+interface FigureSpec {
+  title: string;
+  caption?: Content;
+  source?: string;
+  isMain?: boolean;
+  height?: number;
+  /** The series that its legend can hide. */
+  legend?: { name: string; ink: string }[];
+  option: (size: { width: number; height: number }) => ChartOption;
+}
+
+interface ChartOption {
+  xAxis: object;
+  yAxis: object;
+  tooltip: object;
+  series: ({ name?: string } & Record<string, unknown>)[];
+}
