@@ -6,8 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=test/env.sh
 . test/env.sh
 : "${REPRISE_TRACES:?set it to the folder with weka/, interleaved/ and mooncake/; see docs/testing.md}"
-need_packages promtool:prometheus sbatch:slurm-wlm munged:munge chromium:chromium zsh:zsh fish:fish
-test/install.sh python vllm llama aiperf routers
+test/prepare.sh
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export REPRISE=$work/reprise

@@ -135,6 +135,15 @@ func TestFleetsBehindARouterGetTheRightFinding(t *testing.T) {
 	})
 }
 
+func TestFleetsHaveAPageInABrowser(t *testing.T) {
+	t.Setenv("PATH", installed(t, "routers/bin")+":"+os.Getenv("PATH"))
+	workers := startSimulators(t, 4, "--kv-tokens", "1000000")
+	url := routers["vllm-router"].start(t, append([]string{"--policy", "round_robin", "--worker-urls"}, workers...)...)
+	r := replay(t, url, "--traces", sessions(t), "--users", "16", "--duration", "8",
+		"--hardware", "B200", "--gpus", "32", "--gpu-hour-price", "b200=5")
+	browse(t, "run", "fleet", r.dir)
+}
+
 func TestFleetsThatPrefillApartCountNoTokenTwice(t *testing.T) {
 	t.Setenv("PATH", installed(t, "routers/bin")+":"+os.Getenv("PATH"))
 	workers := startSimulators(t, 2)

@@ -40,12 +40,14 @@ max_context: 8000
 
 func TestASweepOfRealVLLMShowsTheCliffMove(t *testing.T) {
 	file, out := rigSweep(t, "max_delay: 2\nduration: 8\ntp1: {users: [6, 32], offload: [off, 12]}"), t.TempDir()
-	t.Logf("%s", reprise(t, 0, "sweep", "run", file, "--out", out, "--reuse-server"))
+	t.Logf("%s", reprise(t, 0, "sweep", "run", file, "--out", out, "--reuse-server",
+		"--slo-speed", "5", "--gpu-hour-price", "3", "--currency", "CHF"))
 	for cell, thrashes := range map[string]bool{"users6_offloadoff": false, "users32_offloadoff": true, "users6_offload12": false, "users32_offload12": false} {
 		if r := open(t, filepath.Join(out, "tp1_"+cell)); r.Verdict.Has("thrashing") != thrashes {
 			t.Errorf("%s: %+v", cell, r.Verdict)
 		}
 	}
+	browse(t, "sweep", "vllm", out)
 	if text := reprise(t, 0, "sweep", "run", file, "--smoke", "--offload", "12"); !strings.Contains(string(text), "answered by the host tier") {
 		t.Errorf("%s", text)
 	}

@@ -1,0 +1,67 @@
+// The pages of runs that failed, that lack figures, that other tools made, or whose texts look like markup.
+
+import assert from "node:assert/strict";
+import { it } from "node:test";
+
+import { inEachBrowser } from "./browsers.js";
+import * as check from "./checks.js";
+
+const odd = "</script><b id=x>bold";
+
+inEachBrowser((open) => {
+  it("shows outside text as text", async () => {
+    for (const file of ["good/report.html", "good/report.html#all", "workload.html", "bad/report.html"]) {
+      const tab = await open(file);
+      check.assertHas(await tab.text(), odd);
+      await check.assertNoJunk(tab);
+      assert.equal(await tab.page.$("#x"), null);
+    }
+    const tab = await open(`good/report.html#${encodeURIComponent(odd)}`);
+    check.assertHas(await tab.text(".notice"), odd);
+    assert.equal(await tab.page.$("#x"), null);
+  });
+
+  it("lists every kind of error with its status and count", async () => {
+    const tab = await open("bad/report.html");
+    check.assertHas((await tab.cards()).Result, "Invalid");
+    const errors = (await tab.rows("errors")).map((row) => `${row["HTTP status"]}: ${row["In the window"]}`);
+    assert.deepEqual(errors.sort(), ["429: 1", "500: 2"]);
+    await tab.click("#overview");
+    check.assertHas(await tab.text(".notice"), "no answer");
+    await check.assertNoJunk(tab);
+  });
+
+  it("names nothing that an imported run lacks", async () => {
+    const tab = await open("mixed/report.html");
+    const links = await tab.page.$$eval("#cells tbody", (rows) =>
+      rows.filter((row) => row.innerText.includes("imported")).map((row) => row.querySelector("a").hash),
+    );
+    assert.ok(links.length >= 2);
+    await check.assertLooksWhole(tab, "sweep");
+    await check.assertPrintsWhole(tab, "sweep");
+    for (const [i, link] of links.entries()) {
+      await open(`mixed/report.html${link}`);
+      check.assertHas(await tab.text(".banner"), "IMPORTED");
+      assert.doesNotMatch(await tab.text(), /ideal|audit|metrics|gap|fingerprint|offload/i);
+      assert.ok(!(await tab.texts("dd")).some((text) => ["", "-"].includes(text)));
+      await check.assertLooksWhole(tab, `imported${i}`);
+    }
+  });
+
+  it("says when the reader's prices favour other GPUs", async () => {
+    // One user takes one b200 or two h200, so the b200 is the pick without prices.
+    const tab = await open("kinds/report.html#price.b200=5&price.h200=3");
+    check.assertHas((await tab.cards()).Cost, "USD 5.00 a user-hour");
+    assert.equal(await tab.text(".point .warning"), "");
+    await open("kinds/report.html#price.b200=5&price.h200=2");
+    check.assertHas(await tab.text(".point .warning"), "h200", "USD 4.00");
+  });
+
+  it("sorts what is not known last", async () => {
+    const tab = await open("mixed/report.html");
+    const hitRate = (row) => (row["Hit rate"] === "-" ? null : check.valueOf(row["Hit rate"]));
+    const rates = (await tab.rows("cells")).map(hitRate);
+    assert.ok(rates.includes(null) && rates.some((rate) => rate !== null));
+    await check.assertSortsInPlace(tab, "cells", "Hit rate", hitRate);
+  });
+});

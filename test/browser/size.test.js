@@ -1,0 +1,31 @@
+// The page of a sizing with prices, against its size.json.
+
+import assert from "node:assert/strict";
+import { it } from "node:test";
+
+import { inEachBrowser, readJSON } from "./browsers.js";
+import * as check from "./checks.js";
+
+const { options } = readJSON("size.json");
+const [best] = options;
+
+inEachBrowser((open) => {
+  it("says what to buy as size.json does", async () => {
+    const tab = await open("size.html");
+    check.assertHas(await tab.text("h1"), best.model, `${best.gpus} ${best.hardware} GPUs`);
+    await check.assertOnFirstScreen(tab, "h1, .point");
+    await check.assertMarked(tab, "predicted");
+    check.assertFigure((await tab.cards()).Cost, /USD (\S+) for each agent/, best.cost_per_user_month);
+    assert.deepEqual(
+      (await tab.rows("options")).map((row) => Number(row.GPUs)),
+      options.map((option) => option.gpus),
+    );
+    await check.assertSortsInPlace(tab, "options", "TTFT p90", (row) => check.valueOf(row["TTFT p90"]));
+  });
+
+  it("looks whole, on the screen and on paper", async () => {
+    const tab = await open("size.html");
+    await check.assertLooksWhole(tab, "size");
+    await check.assertPrintsWhole(tab, "size");
+  });
+});
