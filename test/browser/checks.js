@@ -91,14 +91,21 @@ export async function assertLooksWhole(tab, view) {
   }
 }
 
-/** The texts of each chart and each table row, as the page lays them out for paper. */
+/**
+ * The texts that belong together on paper: those of each chart, card and row, and each heading with its first line.
+ * Text with an outline is left out, since Firefox prints it as a drawing.
+ */
 function unitsOnPaper() {
   dispatchEvent(new Event("beforeprint"));
   const units = [...document.querySelectorAll("h1, .point, figure, tbody")].map((unit) =>
     unit.matches("figure")
-      ? [...unit.querySelectorAll("h3, text")].map((text) => text.textContent)
+      ? [...unit.querySelectorAll("h3, text:not([stroke])")].map((text) => text.textContent)
       : unit.innerText.split(/\s+/),
   );
+  for (const heading of document.querySelectorAll("header")) {
+    const firstLine = heading.nextElementSibling.innerText.trim().split("\n")[0];
+    units.push([heading.querySelector("h2").innerText, ...firstLine.split(/\s+/)]);
+  }
   dispatchEvent(new Event("afterprint"));
   return units;
 }

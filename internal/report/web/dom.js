@@ -75,7 +75,7 @@ export function notice(...content) {
  * @param {Content[]} caption
  */
 export function section(title, ...caption) {
-  return [el("h2", null, title), caption.length > 0 && el("p", { class: "soft caption" }, caption)];
+  return el("header", null, el("h2", null, title), caption.length > 0 && el("p", { class: "soft" }, caption));
 }
 
 /**

@@ -86,26 +86,28 @@ function markItem(point, all) {
 }
 
 /**
- * The side of the best point's ring on which its label stays inside the chart and covers the fewest marks.
+ * Where beside the best point's ring its label stays inside the chart and covers the fewest marks.
  * @param {Placed} best
  * @param {number} radius
  * @param {Placed[]} all
  * @param {{width: number, height: number}} plot
  */
-function freestSide(best, radius, all, plot) {
+function freestSpot(best, radius, all, plot) {
   const { halfWidth, halfHeight } = bestLabel;
-  const [across, up] = [radius + 5 + halfWidth, radius + 5 + halfHeight];
-  const shifts = { top: [0, -up], right: [across, 0], bottom: [0, up], left: [-across, 0] };
-  const sides = Object.entries(shifts).map(([side, [right, down]]) => {
-    const [left, top] = [best.left + right, best.top + down];
-    const fitsAcross = left - halfWidth > -margins.right && left + halfWidth < plot.width + margins.right;
-    const fits = fitsAcross && top > 0 && top < plot.height;
-    const covered = all.filter(
-      (point) => Math.abs(point.left - left) < halfWidth + 5 && Math.abs(point.top - top) < halfHeight + 5,
-    );
-    return { side, harm: covered.length + (fits ? 0 : all.length) };
-  });
-  return sides.toSorted((a, b) => a.harm - b.harm)[0].side;
+  const directions = { top: [0, -1], right: [1, 0], bottom: [0, 1], left: [-1, 0] };
+  const spots = [5, 20].flatMap((gap) =>
+    Object.entries(directions).map(([position, [right, down]]) => {
+      const left = best.left + right * (radius + gap + halfWidth);
+      const top = best.top + down * (radius + gap + halfHeight);
+      const fitsAcross = left - halfWidth > -margins.right && left + halfWidth < plot.width + margins.right;
+      const fits = fitsAcross && top > 0 && top < plot.height;
+      const covered = all.filter(
+        (point) => Math.abs(point.left - left) < halfWidth + 5 && Math.abs(point.top - top) < halfHeight + 5,
+      );
+      return { position, gap, harm: covered.length + (fits ? 0 : all.length) };
+    }),
+  );
+  return spots.toSorted((a, b) => a.harm - b.harm)[0];
 }
 
 /**
@@ -117,11 +119,12 @@ function freestSide(best, radius, all, plot) {
 function bestItem(best, all, plot) {
   const below = all.filter((point) => distance(point, best) < best.size / 2);
   const size = best.size + Math.max(...below.map((point) => point.size));
+  const { position, gap } = freestSpot(best, size / 2, all, plot);
   return {
     name: best.mark.name,
     value: [best.mark.x.v, best.mark.y.v],
     symbolSize: size,
-    label: { position: freestSide(best, size / 2, all, plot), formatter: () => best.mark.label ?? "Best" },
+    label: { position, distance: gap, formatter: () => best.mark.label ?? "Best" },
   };
 }
 

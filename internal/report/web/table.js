@@ -15,7 +15,7 @@ import { priced, priceNames } from "#web/price.js";
 /** @typedef {{place: number, heading: string, hasValues: boolean, isProse: boolean}} Column */
 
 const longestList = 1000;
-const rowsKeptTogether = 16;
+const rowsKeptTogether = 8;
 const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 /** @param {Field} field */
