@@ -138,6 +138,7 @@ func newParser(grammar any, help io.Writer, exit func(int)) *kong.Kong {
 		kong.Exit(exit),
 		kong.Vars{"gate": strings.Join(results.DefaultFigures, ",")},
 		kong.WithHyphenPrefixedParameters(true), // so that "--users -1" is told what is wrong with -1
+		kong.Help(printHelp),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 	)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -13,41 +14,77 @@ import (
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md")
 
-// reference words every command. A flag that an earlier command has alike is only named.
+const referenceHeading = `# Commands
+
+This page lists every command and flag, with the most used flags of each command first. [Concepts](concepts.md) explains
+the words, and each command's ` + "`--help`" + ` has examples. Times take ` + "`90s`, `30m`" + ` or seconds, and shares take
+` + "`0.9` or `90%`" + `.
+
+The page is generated from the program by ` + "`go test ./internal/cli -run Reference -update`.\n"
+
+var tableCell = strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`).Replace
+
+// reference words every command. A flag that several commands have alike is described under one of them, and also
+// wherever it is among the most used.
 func reference() string {
+	leaves := newParser(&commands{}, io.Discard, func(int) {}).Model.Leaves(true)
+	home := homesOfFlags(leaves)
 	var text strings.Builder
-	text.WriteString("# Commands\n\nGenerated from the program by `go test ./internal/cli -run Reference -update`. Each command's `--help` has examples.\n" +
-		"Times take `90s`, `30m` or seconds, and shares `0.9` or `90%`.\n")
-	cell := strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`).Replace
-	firstIn := map[string]string{}
-	for _, command := range newParser(&commands{}, io.Discard, func(int) {}).Model.Leaves(true) {
+	text.WriteString(referenceHeading)
+	for _, command := range leaves {
 		fmt.Fprintf(&text, "\n## %s\n\n%s\n", command.FullPath(), command.Help)
 		var rows, sources []string
 		shared := map[string][]string{}
 		for _, argument := range command.Positional {
-			rows = append(rows, fmt.Sprintf("| `%s` | %s |\n", argument.Summary(), cell(argument.Help)))
+			rows = append(rows, fmt.Sprintf("| `%s` | %s |\n", argument.Summary(), tableCell(argument.Help)))
 		}
-		for _, f := range command.Flags {
-			row := flagRow(f, cell)
-			if source, seen := firstIn[row]; f.Hidden {
+		first, rest := splitFlags(command)
+		for _, f := range first {
+			rows = append(rows, flagRow(f))
+		}
+		for _, f := range rest {
+			if f.Hidden {
 				continue
-			} else if !seen {
-				rows, firstIn[row] = append(rows, row), command.FullPath()
-			} else if shared[source] = append(shared[source], "`--"+f.Name+"`"); len(shared[source]) == 1 {
+			}
+			source := home[flagRow(f)]
+			if source == command.FullPath() || len(first) == 0 {
+				rows = append(rows, flagRow(f))
+				continue
+			}
+			if shared[source] == nil {
 				sources = append(sources, source)
 			}
+			shared[source] = append(shared[source], "`--"+f.Name+"`")
 		}
 		if len(rows) > 0 {
 			text.WriteString("\n| Argument | Meaning |\n|---|---|\n" + strings.Join(rows, ""))
 		}
 		for _, source := range sources {
-			fmt.Fprintf(&text, "\nAs in [%s](#%s): %s.\n", source, strings.ReplaceAll(source, " ", "-"), strings.Join(shared[source], ", "))
+			anchor := strings.ReplaceAll(source, " ", "-")
+			fmt.Fprintf(&text, "\nAs in [%s](#%s): %s.\n", source, anchor, strings.Join(shared[source], ", "))
 		}
 	}
 	return text.String()
 }
 
-func flagRow(f *kong.Flag, cell func(string) string) string {
+// homesOfFlags gives each row the command that describes it. A reader looks for the flags of a load under run, and
+// for those of a server under sweep run.
+func homesOfFlags(leaves []*kong.Node) map[string]string {
+	home := map[string]string{}
+	for _, preferred := range []string{"reprise run", "reprise sweep run", ""} {
+		for _, command := range leaves {
+			if preferred != "" && command.FullPath() != preferred {
+				continue
+			}
+			for _, f := range command.Flags {
+				home[flagRow(f)] = cmp.Or(home[flagRow(f)], command.FullPath())
+			}
+		}
+	}
+	return home
+}
+
+func flagRow(f *kong.Flag) string {
 	usage, help := "--"+f.Name, f.Help
 	if !f.IsBool() {
 		usage += "=" + strings.ReplaceAll(f.FormatPlaceHolder(), "|", `\|`)
@@ -55,7 +92,7 @@ func flagRow(f *kong.Flag, cell func(string) string) string {
 	if f.Required && len(f.Xor) == 0 {
 		help += " Required."
 	}
-	return fmt.Sprintf("| `%s` | %s |\n", usage, cell(help))
+	return fmt.Sprintf("| `%s` | %s |\n", usage, tableCell(help))
 }
 
 func TestReferenceIsUpToDate(t *testing.T) {
