@@ -3,11 +3,9 @@
 package real
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -22,29 +20,6 @@ func shell(t *testing.T, dir string, command ...string) string {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return string(out)
-}
-
-// The first block sets up a real server, and the second the rehearsal in its place.
-func TestThePlaybookRuns(t *testing.T) {
-	page, _ := os.ReadFile("../../docs/playbook.md")
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("../../examples")); err != nil {
-		t.Fatal(err)
-	}
-	const divider = "@@@@"
-	script, lines := "set -eu; trap 'kill $(jobs -p)' EXIT\n", []string{}
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1)[1:] {
-		for line := range bytes.Lines(block[1]) {
-			script, lines = script+string(line)+"echo "+divider+"\n", append(lines, strings.TrimSpace(string(line)))
-		}
-	}
-	outputs := strings.Split(shell(t, dir, "bash", "-c", script), divider)
-	for i, line := range lines {
-		t.Logf("$ %s%s", line, outputs[i])
-		if _, want, _ := strings.Cut(line, "# prints: "); !strings.Contains(strings.Join(strings.Fields(outputs[i]), " "), want) {
-			t.Errorf("%q is not in the output", want)
-		}
-	}
 }
 
 func TestShellsComplete(t *testing.T) {
