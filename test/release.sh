@@ -18,15 +18,15 @@ go version -m "$work/$name/reprise" | awk '$1 == "dep" {print $2, $3}' | while r
 	grep -qF "$module" "$work/$name/THIRD_PARTY_NOTICES.txt" || { echo "no notice for $module" >&2 && exit 1; }
 done
 
-GOBIN=$work/bin go install .
+mkdir "$work/path"
+ln -s "$(go env GOROOT)/bin/go" "$work/path"
+env PATH="$work/path" GOBIN="$work/bin" CGO_ENABLED=0 go install .
 for program in "$work/$name/reprise" "$work/bin/reprise"; do
 	cd "$(mktemp -d -p "$work")"
-	"$program" demo
+	env PATH="$work/path" "$program" demo
 	test -s runs/demo/report.html
 done
 
 cd "$work/clone"
-mkdir "$work/path"
-ln -s "$(go env GOROOT)/bin/go" "$work/path"
 for tool in sh bash sleep sed chmod cat head; do ln -s "$(type -P "$tool")" "$work/path"; done
 env -u REPRISE_TRACES -u REPRISE_LONG PATH="$work/path" CGO_ENABLED=0 go test ./...

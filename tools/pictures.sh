@@ -16,6 +16,6 @@ go build -o "$work/reprise" .
 
 mkdir -p docs/images
 node tools/picture.js "$work/demo/report.html" '#frontier' docs/images/sweep.png
-node tools/picture.js "$work/demo/report.html#cell=tp4_users64_offloadoff" '#latency' docs/images/run.png
+node tools/picture.js "$work/demo/report.html#cell=tp4_users64_offloadoff" '#latency + .terms' docs/images/run.png
 node tools/picture.js "$work/size/size.html" 'figure' docs/images/size.png
 node tools/picture.js "$work/workload.html" '#traces' docs/images/workload.png

@@ -167,7 +167,7 @@ func rivalsText(k *results.Cohort) string {
 	}
 	var rivals []string
 	for _, rival := range k.Rivals {
-		rivals = append(rivals, fmt.Sprintf("%s (%v)", rival.Name, rival.Capacity))
+		rivals = append(rivals, fmt.Sprintf("%s (%s)", rival.Name, usersText(rival)))
 	}
-	return fmt.Sprintf("In %s, these runs do not tell it from: %s.", measures[k.By], someOf(rivals, 3, "; "))
+	return fmt.Sprintf("In %s, it may be no better than %s.", measures[k.By], someOf(rivals, 3, "; "))
 }

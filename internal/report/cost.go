@@ -48,7 +48,13 @@ func (p *pricing) at(price float64, currency string) point {
 	return point{Topic: "Cost", Gist: amounts.Replace(p.Gist), Text: amounts.Replace(p.Text)}
 }
 
-func money(currency string, amount float64) string { return currency + " " + format.Number(amount) }
+// money keeps at least three digits, and the cents of an amount below 100.
+func money(currency string, amount float64) string {
+	if amount >= 1 && amount < 99.995 {
+		return fmt.Sprintf("%s %.2f", currency, amount)
+	}
+	return currency + " " + format.Number(amount)
+}
 
 func unknownCost(why string) point { return point{Topic: "Cost", Gist: "Not known", Text: why} }
 

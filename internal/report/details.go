@@ -95,17 +95,23 @@ func otherServers(k *results.Cohort) []statement {
 	return block
 }
 
-// nextRuns are the commands whose runs would settle what is open.
+// nextRuns are the commands whose runs would settle what is open. One that settles several questions stands once.
 func nextRuns(k *results.Cohort) []statement {
-	var block []statement
-	if command := k.SettleBest(); command != "" {
-		block = append(block, statement{"To settle which is best, run:", command})
+	var commands []string
+	questions := map[string][]string{}
+	ask := func(question, command string) {
+		commands = appendNew(commands, command)
+		questions[command] = append(questions[command], question)
 	}
+	ask("which is best", k.SettleBest())
 	for _, c := range k.Configurations {
-		if command := c.SettleEffect(); command != "" && !c.Offload.NoPrefix {
-			text := fmt.Sprintf("To settle whether %s helps on %s, run:", c.Offload.Words(), serverName(c))
-			block = append(block, statement{text, command})
+		if !c.Offload.NoPrefix {
+			ask(fmt.Sprintf("whether %s helps on %s", c.Offload.Words(), serverName(c)), c.SettleEffect())
 		}
+	}
+	var block []statement
+	for _, command := range commands {
+		block = append(block, statement{"To settle " + andList(questions[command]) + ", run:", command})
 	}
 	return block
 }

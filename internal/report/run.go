@@ -95,7 +95,10 @@ func cachePoint(s *summary.Summary) point {
 	if offload := s.Cache.OffloadHitRate; offload != nil && *offload > 0 {
 		text += " Offload supplied " + format.Percent(*offload) + " of prompt tokens."
 	}
-	return point{Topic: "Cache", Gist: hits + " hit rate", Text: text + " Only a sweep shows whether offload pays."}
+	if s.Source != record.Imported {
+		text += " Only a sweep shows whether offload pays."
+	}
+	return point{Topic: "Cache", Gist: hits + " hit rate", Text: text}
 }
 
 func intervalText(s *summary.Summary) string {

@@ -99,7 +99,7 @@ func (s Size) unitCost(o *results.Option) unitCost {
 
 func (s Size) brief() brief {
 	best := s.Options[0]
-	traces := traceSetName(s.Settings.Traces)
+	traces := tracesText(s.Settings.Traces)
 	if s.Settings.IsSynthetic() {
 		traces = "synthetic traces, in the shape of public coding-agent traces"
 	}

@@ -69,6 +69,14 @@ func traceSetName(paths []string) string {
 	return someOf(names, 3, ", ")
 }
 
+// tracesText names them in a sentence.
+func tracesText(paths []string) string {
+	if slices.Equal(paths, []string{source.Synth}) {
+		return traceSetName(paths)
+	}
+	return "the traces in " + traceSetName(paths)
+}
+
 // gpusOf is like "4 b200 GPUs", and empty if neither their number nor their kind is known.
 func gpusOf(gpus int, hardware string) string {
 	switch {
@@ -89,8 +97,8 @@ func workloadSentences(r *results.Result) string {
 	}
 	if r.Source == record.Imported {
 		text = r.Run.Version + " made the load"
-	} else if name := traceSetName(r.Run.Settings.Traces); name != "" {
-		text += ", replayed from " + name
+	} else if paths := r.Run.Settings.Traces; len(paths) > 0 {
+		text += ", replayed from " + tracesText(paths)
 	}
 	text += "."
 	if s.Requests.OK > 0 && s.Tokens.Input > 0 {

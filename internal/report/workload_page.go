@@ -180,6 +180,14 @@ func histogramOf(title, unit, counted string, values []float64) histogram {
 	}
 	d := summary.Describe(values)
 	h.Caption = fmt.Sprintf("median %s, p90 %s, max %s",
-		format.Maybe(d.P50, format.Number), format.Maybe(d.P90, format.Number), format.Maybe(d.Max, format.Number))
+		format.Maybe(d.P50, wholeIfItIs), format.Maybe(d.P90, wholeIfItIs), format.Maybe(d.Max, wholeIfItIs))
 	return h
+}
+
+// wholeIfItIs writes 12 subagents as 12, and not as 12.0.
+func wholeIfItIs(v float64) string {
+	if v == math.Trunc(v) {
+		return format.Count(int64(v))
+	}
+	return format.Number(v)
 }

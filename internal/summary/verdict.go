@@ -109,7 +109,10 @@ func (b *Builder) judgeFailures(v *Verdict, s *Summary) {
 		if float64(n.Failed) > b.run.Settings.MaxErrorRate*float64(n.Sent) {
 			severity, code = Invalid, "error_rate"
 		}
-		if commonest == record.KindOverflow {
+		switch {
+		case b.imported():
+			advice = "See the server's log."
+		case commonest == record.KindOverflow:
 			advice = "Give the server's real limit with --max-context."
 		}
 		v.Add(severity, code, "%d of %d requests failed (%.1f%%; --max-error-rate is %.3g%%), most often with %s: %q. %s",

@@ -112,42 +112,47 @@ class Tab {
   }
 }
 
+/** Defines tests in one browser, which share its one page. */
+function inBrowser(name, define) {
+  let browser, page;
+  let faults = [];
+  before(async () => {
+    browser = await launchers[name]();
+    page = await browser.newPage();
+    page.on("console", (message) => faults.push(message.text()));
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("request", (request) => {
+      if (!/^(data:|about:|file:[^#]*\.html(#|$))/.test(request.url())) {
+        faults.push(`it asked for ${request.url()}`);
+      }
+    });
+  });
+  afterEach(() => {
+    const found = faults;
+    faults = [];
+    assert.deepEqual(found, []);
+  });
+  after(() => browser?.close());
+  define(async (file, size = wide) => {
+    const [path, link] = file.split("#");
+    const tab = new Tab(page, name);
+    await page.goto("about:blank");
+    await page.setViewport(size);
+    await page.goto(pathToFileURL(join(folder, path)).href + (link ? `#${link}` : ""));
+    await page.waitForSelector("h1");
+    await tab.settle();
+    return tab;
+  });
+}
+
 /**
  * Defines tests for each browser. They get a function that opens a file of the folder, perhaps with a link after it.
- * A test fails if its page logs anything, throws, or asks for another file.
+ * A test fails if its page logs anything, throws, or asks for another file. The browsers work side by side.
  */
 export function inEachBrowser(define) {
-  for (const [name, launch] of Object.entries(launchers)) {
-    describe(name, () => {
-      let browser, page;
-      let faults = [];
-      before(async () => {
-        browser = await launch();
-        page = await browser.newPage();
-        page.on("console", (message) => faults.push(message.text()));
-        page.on("pageerror", (error) => faults.push(error.message));
-        page.on("request", (request) => {
-          if (!/^(data:|about:|file:[^#]*\.html(#|$))/.test(request.url())) {
-            faults.push(`it asked for ${request.url()}`);
-          }
-        });
-      });
-      afterEach(() => {
-        const found = faults;
-        faults = [];
-        assert.deepEqual(found, []);
-      });
-      after(() => browser?.close());
-      define(async (file, size = wide) => {
-        const [path, link] = file.split("#");
-        const tab = new Tab(page, name);
-        await page.goto("about:blank");
-        await page.setViewport(size);
-        await page.goto(pathToFileURL(join(folder, path)).href + (link ? `#${link}` : ""));
-        await page.waitForSelector("h1");
-        await tab.settle();
-        return tab;
-      });
-    });
-  }
+  describe("browsers", { concurrency: true }, () => {
+    for (const name of Object.keys(launchers)) {
+      describe(name, { concurrency: 1 }, () => inBrowser(name, define));
+    }
+  });
 }

@@ -139,7 +139,8 @@ export async function assertSortsInPlace(tab, id, heading, valueOfRow) {
   const scrolled = () => tab.page.$eval(`#${id}`, (box) => box.scrollLeft);
   await tab.page.$$eval(
     `#${id} th button`,
-    (buttons, text) => buttons.find((b) => b.textContent === text).scrollIntoView({ block: "center", inline: "end" }),
+    (buttons, text) =>
+      buttons.find((b) => b.textContent === text).scrollIntoView({ block: "center", inline: "center" }),
     heading,
   );
   const before = await scrolled();

@@ -42,7 +42,7 @@ inEachBrowser((open) => {
     for (const [i, link] of links.entries()) {
       await open(`mixed/report.html${link}`);
       check.assertHas(await tab.text(".banner"), "IMPORTED");
-      assert.doesNotMatch(await tab.text(), /ideal|audit|metrics|gap|fingerprint|offload/i);
+      assert.doesNotMatch(await tab.text(), /ideal|audit|metrics|gap|fingerprint|offload|requests\.jsonl/i);
       assert.ok(!(await tab.texts("dd")).some((text) => ["", "-"].includes(text)));
       await check.assertLooksWhole(tab, `imported${i}`);
     }

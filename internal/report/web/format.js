@@ -22,12 +22,13 @@ export function percent(share) {
 }
 
 /**
- * Keeps three significant digits, or all the whole ones, as the terminal does.
+ * Keeps at least three digits, and the cents of an amount below 100, as the terminal does.
  * @param {string} currency
  * @param {number} amount
  */
 export function money(currency, amount) {
-  const decimals = amount >= 99.95 ? 0 : Math.min(4, 2 - Math.floor(Math.log10(amount)));
+  const forThreeDigits = Math.min(4, 2 - Math.floor(Math.log10(amount)));
+  const decimals = amount >= 99.995 ? 0 : Math.max(2, forThreeDigits);
   const digits = amount.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   return `${currency} ${digits}`;
 }

@@ -17,6 +17,9 @@ const data = pageData;
  * @typedef {{x: string, y: string, line: string}} Axes
  */
 
+// In a chart with more points than this, only those on a frontier show their users.
+const mostLabelled = 16;
+
 const modes = data.cohorts.flatMap((cohort) => cohort.modes);
 
 /** @param {Frontier} frontier */
@@ -45,7 +48,7 @@ function plotOf(frontiers, axes, onlyFrontier = false) {
   const all = shownRuns(frontiers.flatMap(configsOf));
   const runs = onlyFrontier ? all.filter((run) => run.is_best || onLines.includes(run)) : all;
   return {
-    marks: marksOf(runs, axes.x, axes.y, onLines),
+    marks: marksOf(runs, axes.x, axes.y, runs.length <= mostLabelled ? runs : onLines),
     paths: shown.map((frontier, i) => pathOf(configsOf(frontier)[0], marksOf(lines[i], axes.x, axes.y))),
     source: sourceOf(runs),
   };
@@ -108,8 +111,8 @@ function frontierCharts() {
 export function frontierView() {
   const names = ["speed", "percentile", "tokens", "frontier", "points"];
   const caption =
-    "Each point is a run, with its users beside it; pale ones miss the SLO. A line, the Pareto frontier, joins the " +
-    "runs that no other beats in both ways, and thin lines are 95% intervals. At p90, nine requests in ten are " +
+    "Each point is a run, a number is its users, and pale ones miss the SLO. A line, the Pareto frontier, joins " +
+    "the runs that no other beats in both ways, and thin lines are 95% intervals. At p90, nine requests in ten are " +
     "that fast or faster.";
   return el(
     "section",

@@ -100,7 +100,7 @@ function freestSpot(best, radius, all, plot) {
       const left = best.left + right * (radius + gap + halfWidth);
       const top = best.top + down * (radius + gap + halfHeight);
       const fitsAcross = left - halfWidth > -margins.right && left + halfWidth < plot.width + margins.right;
-      const fits = fitsAcross && top > 0 && top < plot.height;
+      const fits = fitsAcross && top > -1 && top < plot.height + 1;
       const covered = all.filter(
         (point) => Math.abs(point.left - left) < halfWidth + 5 && Math.abs(point.top - top) < halfHeight + 5,
       );

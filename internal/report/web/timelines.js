@@ -7,6 +7,7 @@ import { number } from "#web/format.js";
 /**
  * @typedef {object} Timeline
  * @property {string} title
+ * @property {string} [caption]
  * @property {string} unit
  * @property {[field: string, name: string, colour: number][]} lines
  * @property {number} [factor] turns the fields into the unit
@@ -32,7 +33,8 @@ const timelines = [
     ],
   },
   {
-    title: "How full the cache is",
+    title: "How much of the cache is in use",
+    caption: "Prompts that are only kept for reuse do not count on the GPU.",
     unit: "% of its size",
     factor: 100,
     max: 100,
@@ -127,6 +129,7 @@ function timelineFigure(run, fields, timeline) {
   const end = Math.ceil(times[times.length - 1] + times[0]);
   return figure({
     title: timeline.title,
+    caption: timeline.caption,
     source: sourceMark(run.source),
     legend: series.map(({ name, color }) => ({ name, ink: color })),
     option: () => ({
