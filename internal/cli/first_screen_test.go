@@ -35,7 +35,7 @@ func TestTheTerminalAndMarkdownBeginWithTheAnswer(t *testing.T) {
 		// Four GPUs at 3 cost 12 an hour, which is 1.2 for each of the 10 users.
 		for name, text := range map[string]string{"the terminal": answer, "Markdown": l.read(dir, "summary.md")} {
 			l.has(name, screenful(text), "mock on h200", "t.jsonl", "1.05 s", "4 h200 GPUs", "carries 10 users",
-				"EUR 3.00", "EUR 12.0", "EUR 1.20", "missed it with 11")
+				"EUR 3.00", "EUR 12.00", "EUR 1.20", "missed it with 11")
 		}
 	})
 }

@@ -58,7 +58,12 @@ func money(currency string, amount float64) string {
 
 func unknownCost(why string) point { return point{Topic: "Cost", Gist: "Not known", Text: why} }
 
-const withoutGPUs = "The number of GPUs was not given, so there is no cost. Give it with --gpus."
+func costWithoutGPUs(source record.Source) point {
+	if source == record.Imported {
+		return unknownCost("The files do not say how many GPUs served, so there is no cost.")
+	}
+	return unknownCost("The number of GPUs was not given, so there is no cost. Give it to the next run with --gpus.")
+}
 
 // serverPricing takes the costs at a price of 1.
 func serverPricing(cell record.Cell, unit *results.Costs) *pricing {
@@ -86,7 +91,7 @@ func (r *Report) cohortCost(k *results.Cohort) point {
 	}
 	unit := k.Best.CostsAt(1)
 	if unit == nil {
-		return unknownCost(withoutGPUs)
+		return costWithoutGPUs(k.Source)
 	}
 	p := serverPricing(k.Best.AtCapacity().Cell, unit)
 	for _, other := range k.BestOnOtherHardware() {
@@ -105,7 +110,7 @@ func (r *Report) runCost(result *results.Result) point {
 	case unit != nil:
 		return serverPricing(result.Cell, unit).at(r.Prices.Of(result.Cell.Hardware), r.Currency)
 	case result.MetSLO():
-		return unknownCost(withoutGPUs)
+		return costWithoutGPUs(result.Source)
 	}
 	return unknownCost("This run does not show that the server carries a number of users, so there is no cost for each.")
 }

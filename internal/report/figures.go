@@ -211,7 +211,7 @@ func (r *Report) writeFigure(base, title string, panels []*plot.Plot) error {
 		os.Remove(base + ".png")
 		return nil
 	}
-	notes := append(r.sourceNotes(), "Thin lines are 95% intervals")
+	notes := append(appendNew(nil, r.sourceNote()), "Thin lines are 95% intervals")
 	if bad := len(r.Unusable()); bad > 0 {
 		notes = append(notes, fmt.Sprintf("%s without a valid result left out", format.Plural(bad, "cell")))
 	}

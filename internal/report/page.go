@@ -17,7 +17,7 @@ type pageData struct {
 	Version  string       `json:"version"`
 	Prices   priceData    `json:"prices"`
 	PerGPU   bool         `json:"per_gpu"`
-	Notes    []string     `json:"notes"`
+	Note     string       `json:"note"`
 	Overview overview     `json:"overview"`
 	Runs     []runData    `json:"runs"`
 	Configs  []configData `json:"configs"`
@@ -89,7 +89,7 @@ func (r *Report) page(w io.Writer) error {
 		Version:      r.version,
 		Prices:       pricesOf(r.Prices, r.Currency),
 		PerGPU:       r.PerGPU,
-		Notes:        r.sourceNotes(),
+		Note:         r.sourceNote(),
 		Overview:     r.overview(),
 		SLO:          r.File(r.Currency).SLO,
 		ScenarioAxes: [2]string{scenarioSpeedLabel, r.scenarioRateLabel()},
@@ -137,13 +137,6 @@ func (r *Report) frontierData(name string, group []*results.Configuration) front
 	}
 	lines[results.ScenarioAxis] = places(r.scenarioFrontier(group), r.Results)
 	return frontierData{name, places(group, r.Configurations), lines}
-}
-
-func (r *Report) sourceNotes() (notes []string) {
-	for _, result := range r.Results {
-		notes = appendNew(notes, sourceNotes[result.Source])
-	}
-	return notes
 }
 
 func (r *Report) runData(result *results.Result) runData {

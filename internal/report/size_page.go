@@ -153,5 +153,5 @@ func (s Size) confidencePoint() point {
 	if source != record.Predicted {
 		text = fmt.Sprintf("A replica's capacity is %s, and the rest is predicted.", source)
 	}
-	return point{Topic: "How sure", Gist: sourceGists[source], Text: sentences(text, s.rangeText())}
+	return point{Topic: "How sure", Gist: sourceGists[source], Text: sentences(text, s.rangeText(), s.rivalsText())}
 }

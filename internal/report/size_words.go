@@ -35,7 +35,7 @@ func (s Size) answer() []string {
 	}
 	purchase := fmt.Sprintf("(%s) %s", s.Options[0].At.Source, s.purchaseText())
 	all := []string{
-		s.nearestText(), sentences(purchase, s.rangeText(), s.syntheticText()),
+		s.nearestText(), sentences(purchase, s.rangeText(), s.rivalsText(), s.syntheticText()),
 		s.fleetText(), s.costText(), s.savingText(), s.activityText(),
 	}
 	return slices.DeleteFunc(all, func(text string) bool { return text == "" })
@@ -69,6 +69,25 @@ func (s Size) rangeText() string {
 		return "At the slow end of the predicted times, no number of them would meet the SLO, so measure first."
 	}
 	return ""
+}
+
+func (s Size) rivalsText() string {
+	if len(s.Rivals) == 0 {
+		return ""
+	}
+	var fleets []string
+	for _, o := range s.Rivals {
+		fleets = append(fleets, s.fleetAndCost(o))
+	}
+	return "Other GPUs may do as well: " + andList(fleets) + "."
+}
+
+// fleetAndCost is like "12 b200 GPUs (USD 438 for each agent)".
+func (s Size) fleetAndCost(o *results.Option) string {
+	if o.CostPerUserMonth == nil {
+		return gpusText(o)
+	}
+	return fmt.Sprintf("%s (%s for each %s)", gpusText(o), s.money(*o.CostPerUserMonth), s.user())
 }
 
 func (s Size) syntheticText() string {
@@ -137,10 +156,7 @@ func (s Size) activityText() string {
 		if o == nil {
 			return "more than any of these options"
 		}
-		if o.CostPerUserMonth == nil {
-			return gpusText(o)
-		}
-		return fmt.Sprintf("%s (%s for each %s)", gpusText(o), s.money(*o.CostPerUserMonth), s.user())
+		return s.fleetAndCost(o)
 	}
 	return fmt.Sprintf("At half the activity it takes %s, and at twice %s.", fleet(s.AtHalf), fleet(s.AtTwice))
 }

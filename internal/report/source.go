@@ -1,10 +1,37 @@
 package report
 
-import "reprise/internal/record"
+import (
+	"slices"
+	"strings"
+
+	"reprise/internal/record"
+)
 
 // sourceNotes mark figures that reprise did not measure on a real server.
 var sourceNotes = map[record.Source]string{
 	record.Simulated: "SIMULATED: a model of a server, not a measurement",
 	record.Predicted: "PREDICTED: no server ran",
 	record.Imported:  "IMPORTED: measured by another tool",
+}
+
+// sourceNote marks a whole report. One of several sources must not disown the runs of the others.
+func (r *Report) sourceNote() string {
+	var sources []record.Source
+	var marks []string
+	for _, result := range r.Results {
+		if result.Summary == nil || slices.Contains(sources, result.Source) {
+			continue
+		}
+		sources = append(sources, result.Source)
+		if sourceNotes[result.Source] != "" {
+			marks = append(marks, strings.ToUpper(string(result.Source)))
+		}
+	}
+	switch len(sources) {
+	case 0:
+		return ""
+	case 1:
+		return sourceNotes[sources[0]]
+	}
+	return "Partly " + andList(marks) + ": each configuration's name gives its source"
 }

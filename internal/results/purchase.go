@@ -143,3 +143,19 @@ func SavingOf(options []*Option, d Demand) Saving {
 	}
 	return s
 }
+
+// RivalsOf returns the first option on each other kind of GPU that may serve the best one's model as cheaply.
+// It takes no more than the best would at its worst. Without a worst, only a tie is a rival.
+func RivalsOf(options []*Option, worst *Option) []*Option {
+	best := options[0]
+	worst = cmp.Or(worst, best)
+	var rivals []*Option
+	seen := map[string]bool{best.Hardware: true}
+	for _, o := range options {
+		if o.Model == best.Model && !seen[o.Hardware] && o.takes <= worst.takes {
+			rivals = append(rivals, o)
+			seen[o.Hardware] = true
+		}
+	}
+	return rivals
+}

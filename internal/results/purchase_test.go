@@ -1,6 +1,7 @@
 package results
 
 import (
+	"slices"
 	"testing"
 
 	"reprise/internal/capacity"
@@ -56,5 +57,31 @@ func TestFleetsAndTheirCostsByHand(t *testing.T) {
 	// Three replicas leave a node room for those tiers.
 	if o, ok := d.Times(0.7).Buy(a.Configurations[2], 99); !ok || o.Replicas != 3 || o.NodeGiB != 1800 {
 		t.Errorf("%+v", o)
+	}
+}
+
+func TestRivalsAreWithinTheErrorOfTheBest(t *testing.T) {
+	d := Demand{
+		Users: 120, Sessions: 120, MostDRAM: 2048,
+		Prices:   config.Prices{"h100": 2, "h200": 3, "b200": 5, "b300": 7},
+		NodeGPUs: map[string]int{"h100": 8, "h200": 8, "b200": 8, "b300": 8},
+	}
+	a := &Answer{Configurations: []*Configuration{
+		carrying("h200", 4, 0, 24),   // 20 GPUs, 60 an hour
+		carrying("b200", 4, 512, 40), // 12 GPUs, 60 an hour, but with memory
+		carrying("b200", 2, 0, 18),   // 14 GPUs, 70 an hour
+		carrying("h100", 4, 0, 14),   // 36 GPUs, 72 an hour
+		carrying("b300", 4, 0, 40),   // 12 GPUs, 84 an hour
+	}}
+	options := a.Options(d)
+	slowEnd, _ := d.Buy(a.Configurations[0], 20) // 24 GPUs, 72 an hour
+	for worst, want := range map[*Option][]int{nil: {12}, slowEnd: {12, 36}} {
+		var gpus []int
+		for _, o := range RivalsOf(options, worst) {
+			gpus = append(gpus, o.GPUs)
+		}
+		if !slices.Equal(gpus, want) {
+			t.Errorf("the rivals have %v GPUs, not %v", gpus, want)
+		}
 	}
 }

@@ -38,8 +38,10 @@ type Choice struct {
 	// The ranges have the best option's times at the ends of theirs.
 	GPURange  *results.Range `json:"gpus_range"`
 	NodeRange *results.Range `json:"nodes_range"`
-	AtHalf    *Entry         `json:"at_half_activity"`
-	AtTwice   *Entry         `json:"at_twice_activity"`
+	// Rivals are the options on other GPUs that may be as good.
+	Rivals  []Entry `json:"rivals"`
+	AtHalf  *Entry  `json:"at_half_activity"`
+	AtTwice *Entry  `json:"at_twice_activity"`
 	// WithoutOffload is the best option that has none.
 	WithoutOffload *Entry   `json:"without_offload"`
 	BreakEven      *float64 `json:"dram_break_even_price"`
@@ -128,6 +130,9 @@ func (r *Result) choice() Choice {
 	c.WithoutOffload, c.BreakEven = EntryOf(r.Saving.Without), r.Saving.BreakEven
 	for _, o := range r.Options {
 		c.Options = append(c.Options, *EntryOf(o))
+	}
+	for _, o := range r.Rivals {
+		c.Rivals = append(c.Rivals, *EntryOf(o))
 	}
 	if r.Most != nil {
 		c.GPURange = &results.Range{Low: r.Fewest.GPUs, High: r.Most.GPUs}

@@ -57,6 +57,8 @@ type Result struct {
 	// Fewest and Most are the best option with its times at the fast and at the slow end of their ranges.
 	// They are nil if its capacity was measured, and Most also if it would then miss the SLO with one user.
 	Fewest, Most *results.Option
+	// Rivals are the options on other GPUs that may be as good as the best.
+	Rivals []*results.Option
 	// AtHalf and AtTwice are the best options at those activities.
 	AtHalf, AtTwice *results.Option
 	Saving          results.Saving
@@ -94,6 +96,7 @@ func (s *Sizer) Run(ctx context.Context) (*Result, error) {
 	if err := s.detail(ctx, r); err != nil {
 		return nil, err
 	}
+	r.Rivals = results.RivalsOf(r.Options, r.Most)
 	r.Confirm, err = s.confirm(r.Options[0], r.SLO)
 	return r, err
 }

@@ -121,7 +121,7 @@ export async function assertPrintsWhole(tab, view) {
     keep(tab, `${view}-${format}.pdf`, pdf);
     const text = execFileSync("pdftotext", ["-raw", "-", "-"], { input: pdf, encoding: "utf8" });
     const sheets = text.split("\f").slice(0, -1).map(squeezed);
-    assert.ok(!sheets.includes(""), `${format} has an empty sheet`);
+    assert.ok(Math.min(...sheets.map((sheet) => sheet.length)) > 40, `${format} has an empty sheet`);
     assert.doesNotMatch(text, /Click a|Frontier only/, "paper has the controls");
     for (const unit of units) {
       const lacks = sheets.map((sheet) => unit.filter((part) => !sheet.includes(squeezed(part))));

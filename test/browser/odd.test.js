@@ -37,6 +37,7 @@ inEachBrowser((open) => {
       rows.filter((row) => row.innerText.includes("imported")).map((row) => row.querySelector("a").hash),
     );
     assert.ok(links.length >= 2);
+    check.assertHas(await tab.text(".banner"), "Partly IMPORTED");
     await check.assertLooksWhole(tab, "sweep");
     await check.assertPrintsWhole(tab, "sweep");
     for (const [i, link] of links.entries()) {

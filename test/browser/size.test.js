@@ -6,7 +6,7 @@ import { it } from "node:test";
 import { inEachBrowser, readJSON } from "./browsers.js";
 import * as check from "./checks.js";
 
-const { options } = readJSON("size.json");
+const { options, rivals } = readJSON("size.json");
 const [best] = options;
 
 inEachBrowser((open) => {
@@ -16,6 +16,8 @@ inEachBrowser((open) => {
     await check.assertOnFirstScreen(tab, "h1, .point");
     await check.assertMarked(tab, "predicted");
     check.assertFigure((await tab.cards()).Cost, /USD (\S+) for each agent/, best.cost_per_user_month);
+    assert.ok(rivals.length > 0);
+    check.assertHas((await tab.cards())["How sure"], ...rivals.map(({ gpus, hardware }) => `${gpus} ${hardware} GPUs`));
     assert.deepEqual(
       (await tab.rows("options")).map((row) => Number(row.GPUs)),
       options.map((option) => option.gpus),

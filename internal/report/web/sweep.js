@@ -13,12 +13,12 @@ function detailsView(details) {
 }
 
 /** @param {ReportData} data */
-export function sweepView({ overview, notes, runs }) {
+export function sweepView({ overview, note, runs }) {
   document.title = overview.title;
   const hasFigures = runs.some((run) => run.figures);
   const hint = onScreen("Click a heading to sort, or a name for its run.");
   return [
-    notes.map(banner),
+    banner(note),
     el("h1", null, overview.title),
     overview.caveats.map((text) => notice(text)),
     overview.briefs.map(briefView),

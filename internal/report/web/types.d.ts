@@ -159,7 +159,7 @@ interface ReportData {
   version: string;
   prices: Prices;
   per_gpu: boolean;
-  notes: string[];
+  note: string;
   overview: Overview;
   runs: Run[];
   configs: Config[];
