@@ -14,10 +14,11 @@ import (
 )
 
 // browse runs one of the files in test/browser on the pages in a folder, in Chromium and in Firefox.
-// The name begins those of the pictures that it keeps.
-func browse(t *testing.T, tests, name, folder string) {
+// The name begins those of the pictures that it keeps, and the flags are node's.
+func browse(t *testing.T, tests, name, folder string, flags ...string) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "node", "--test-reporter=spec", "../browser/"+tests+".test.js")
+	flags = append(flags, "--test-reporter=spec", "../browser/"+tests+".test.js")
+	cmd := exec.CommandContext(t.Context(), "node", flags...)
 	cmd.Env = append(os.Environ(), "REPRISE_PAGES="+folder, "REPRISE_PAGES_NAME="+name)
 	out, err := cmd.CombinedOutput()
 	t.Logf("%s", out)
@@ -33,7 +34,8 @@ func TestTheDemoShowsACliffInABrowser(t *testing.T) {
 	if *off.Cache.HitRate > 0.5 || *on.Cache.HitRate < 0.8 {
 		t.Errorf("at 64 users the hit rate is %.2f without offload and %.2f with it", *off.Cache.HitRate, *on.Cache.HitRate)
 	}
-	browse(t, "sweep", "demo", dir)
+	// Two other sweeps try the links and the switches.
+	browse(t, "sweep", "demo", dir, "--test-name-pattern=first screen|looks whole")
 }
 
 func TestAPredictedSweepInABrowser(t *testing.T) {
