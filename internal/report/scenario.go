@@ -58,7 +58,8 @@ func (r *Report) scenarioTable() *table {
 	}
 	answers := map[bool]string{true: "yes", false: "no"}
 	t := &table{Heading: []string{
-		"AgentX cell", "Source", "Users", r.scenarioRateLabel(), scenarioSpeedLabel, "On the frontier", "Comparable",
+		"AgentX cell", "Source", "Users", r.scenarioRateLabel(), scenarioSpeedLabel,
+		"On the frontier of all", "Comparable with published",
 	}}
 	for _, result := range r.Results {
 		if result.Summary == nil || result.Summary.Scenario == nil {
