@@ -11,4 +11,4 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export REPRISE=$work/reprise
 CGO_ENABLED=0 go build -o "$REPRISE" .
-go test -tags real -count=1 -timeout 20m -v "$@" ./test/real
+go test -tags real -count=1 -timeout 25m -v "$@" ./test/real

@@ -32,8 +32,16 @@ var routers = map[string]router{
 	},
 }
 
+// findRouters puts them on the PATH for good, since parallel tests cannot restore it. They come last, so that
+// their Python hides no other.
+func findRouters(t *testing.T) {
+	os.Setenv("PATH", os.Getenv("PATH")+":"+installed(t, "routers/bin"))
+}
+
+// eachRouter is for tests that mostly wait, and so run beside others.
 func eachRouter(t *testing.T, test func(t *testing.T, name string)) {
-	t.Setenv("PATH", installed(t, "routers/bin")+":"+os.Getenv("PATH"))
+	findRouters(t)
+	t.Parallel()
 	t.Run("vllm-router", func(t *testing.T) { test(t, "vllm-router") })
 	if os.Getenv("REPRISE_FLEETS") != "" {
 		t.Run("sglang-router", func(t *testing.T) { test(t, "sglang-router") })
@@ -136,7 +144,7 @@ func TestFleetsBehindARouterGetTheRightFinding(t *testing.T) {
 }
 
 func TestFleetsHaveAPageInABrowser(t *testing.T) {
-	t.Setenv("PATH", installed(t, "routers/bin")+":"+os.Getenv("PATH"))
+	findRouters(t)
 	workers := startSimulators(t, 4, "--kv-tokens", "1000000")
 	url := routers["vllm-router"].start(t, append([]string{"--policy", "round_robin", "--worker-urls"}, workers...)...)
 	r := replay(t, url, "--traces", sessions(t), "--users", "16", "--duration", "8",
@@ -145,7 +153,7 @@ func TestFleetsHaveAPageInABrowser(t *testing.T) {
 }
 
 func TestFleetsThatPrefillApartCountNoTokenTwice(t *testing.T) {
-	t.Setenv("PATH", installed(t, "routers/bin")+":"+os.Getenv("PATH"))
+	findRouters(t)
 	workers := startSimulators(t, 2)
 	url := routers["vllm-router"].start(t, "--vllm-pd-disaggregation", "--prefill", workers[0], "--decode", workers[1])
 	r := replay(t, url, "--traces", sessions(t), "--shrink", "2", "--users", "8", "--timing", "none")
@@ -156,7 +164,7 @@ func TestFleetsThatPrefillApartCountNoTokenTwice(t *testing.T) {
 }
 
 func TestFleetsPassTheSmokeTest(t *testing.T) {
-	t.Setenv("PATH", installed(t, "routers/bin")+":"+os.Getenv("PATH"))
+	findRouters(t)
 	reprise(t, 0, strings.Fields("sweep run --smoke --engine sim --users 1 --offload 20 --replicas 2 "+
 		"--args=--kv-tokens=8000 "+simulated)...)
 }

@@ -57,7 +57,8 @@ func startSlurm(t *testing.T) {
 	dir, _ := os.MkdirTemp("", "slurm") // short, for munge's socket
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	os.Chmod(dir, 0o755)
-	t.Setenv("SLURM_CONF", write(t, "slurm.conf", strings.ReplaceAll(`ClusterName=test
+	// A parallel test cannot restore a variable, and no other test reads this one.
+	os.Setenv("SLURM_CONF", write(t, "slurm.conf", strings.ReplaceAll(`ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort=`+freePort(t)+`
 SlurmdPort=`+freePort(t)+`
@@ -106,6 +107,7 @@ func await(t *testing.T, what string, holds func() bool) {
 }
 
 func TestSlurm(t *testing.T) {
+	t.Parallel() // it waits out a time limit of a minute
 	startSlurm(t)
 	// The simulator serves its model under this name.
 	model := write(t, `my "model" it's $(touch pwned).json`, `{"model_type":"llama","num_hidden_layers":2,"hidden_size":256,"num_attention_heads":4,"intermediate_size":512,"vocab_size":99}`)
