@@ -29,7 +29,7 @@ var faults = []fault{
 	{"a tie goes to more memory", "results/best.go", "other.burden, o.burden", "o.burden, other.burden"},
 	{"a tie goes to more GPUs", "results/best.go", "other.gpus, o.gpus", "o.gpus, other.gpus"},
 	{"memory that gains nothing is best", "results/best.go", "best = best.Baseline", "_ = best"},
-	{"rivals by their lower bound", "results/best.go", "c.Capacity.Most()/takes(c)", "atLeast(c)"},
+	{"rivals by their lower bound", "results/best.go", "c.Capacity.Most()/takes(c)", "offerOf(c).value()"},
 	{"a best without GPU counts", "results/best.go", "case oneServer ||", "case oneServer || true ||"},
 	{"a best that meets nothing", "results/best.go", "best.Capacity.Met == 0", "best.Capacity.Met < 0"},
 	{"half of the gain is most", "results/best.go", "mostOfTheGain = 0.8", "mostOfTheGain = 0.5"},
