@@ -92,7 +92,8 @@ export async function assertLooksWhole(tab, view) {
 }
 
 /**
- * The texts that belong together on paper: those of each chart, card and row, and each heading with its first line.
+ * The texts that belong together on paper: those of each chart, card and row, each table's headings with its last
+ * row, and each section's heading with its first line.
  * Text with an outline is left out, since Firefox prints it as a drawing.
  */
 function unitsOnPaper() {
@@ -102,6 +103,9 @@ function unitsOnPaper() {
       ? [...unit.querySelectorAll("h3, text:not([stroke])")].map((text) => text.textContent)
       : unit.innerText.split(/\s+/),
   );
+  for (const table of document.querySelectorAll("table:has(tbody)")) {
+    units.push(`${table.tHead.innerText} ${table.lastElementChild.innerText}`.split(/\s+/));
+  }
   for (const heading of document.querySelectorAll("header")) {
     const firstLine = heading.nextElementSibling.innerText.trim().split("\n")[0];
     units.push([heading.querySelector("h2").innerText, ...firstLine.split(/\s+/)]);
