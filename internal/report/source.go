@@ -33,5 +33,9 @@ func (r *Report) sourceNote() string {
 	case 1:
 		return sourceNotes[sources[0]]
 	}
-	return "Partly " + andList(marks) + ": each configuration's name gives its source"
+	note := andList(marks) + ": each configuration's name gives its source"
+	if slices.Contains(sources, record.Measured) {
+		return "Partly " + note
+	}
+	return note
 }
