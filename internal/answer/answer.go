@@ -80,7 +80,7 @@ func Conclude(results []*Result, prices config.Prices) *Answer {
 		c.takeHistory()
 		c.measure()
 		c.measureDay()
-		c.price(prices.Of(c.Hardware))
+		c.price(prices)
 	}
 	for _, k := range a.Cohorts {
 		for _, c := range k.Configurations {

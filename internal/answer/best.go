@@ -71,26 +71,35 @@ func (o offer) compare(other offer) int {
 	)
 }
 
+func (c *Configuration) offer(takes float64) offer {
+	return offer{users: float64(c.Capacity.Met), takes: takes, memory: memoryOf(c), gpus: c.GPUs()}
+}
+
+func withEvidence(configurations []*Configuration) []*Configuration {
+	return slices.DeleteFunc(slices.Clone(configurations), func(c *Configuration) bool { return !c.HasEvidence() })
+}
+
 // rank goes by the users that a configuration is known to carry, for what it takes.
 func rank(configurations []*Configuration, prices config.Prices) Ranking {
-	known := slices.DeleteFunc(slices.Clone(configurations), func(c *Configuration) bool { return !c.HasEvidence() })
-	r := Ranking{By: measureFor(known, prices)}
-	if r.By == Incomparable || len(known) == 0 {
-		return r
-	}
-	takes := func(c *Configuration) float64 {
-		switch r.By {
+	by := measureFor(withEvidence(configurations), prices)
+	return rankBy(configurations, by, func(c *Configuration) float64 {
+		switch by {
 		case ByCost:
-			return c.paidGPUs() * prices.Of(c.Hardware)
+			return c.PerHour().At(prices)
 		case ByUsersPerGPU:
 			return float64(c.GPUs())
 		}
 		return 1
+	})
+}
+
+func rankBy(configurations []*Configuration, by Measure, takes func(*Configuration) float64) Ranking {
+	r, known := Ranking{By: by}, withEvidence(configurations)
+	if by == Incomparable || len(known) == 0 {
+		return r
 	}
 	r.takes = takes
-	offerOf := func(c *Configuration) offer {
-		return offer{users: float64(c.Capacity.Met), takes: takes(c), memory: memoryOf(c), gpus: c.GPUs()}
-	}
+	offerOf := func(c *Configuration) offer { return c.offer(takes(c)) }
 	known = slices.DeleteFunc(known, (*Configuration).isUseless)
 	best := slices.MaxFunc(known, func(a, b *Configuration) int { return offerOf(a).compare(offerOf(b)) })
 	if best.Capacity.Met == 0 {

@@ -8,71 +8,99 @@ import (
 
 const secondsPerHour = 3600
 
+// Charge is an amount of money that follows the price of a GPU-hour, which a page's reader may give only later.
+type Charge struct {
+	Hardware string  `json:"hardware"`
+	GPUHours float64 `json:"gpu_hours"`
+	// Tiers is the money for memory and disk.
+	Tiers float64 `json:"tiers"`
+	// Among is what the sum is divided by, such as a number of users.
+	Among float64 `json:"among"`
+}
+
+// NewCharge is one that nobody shares.
+func NewCharge(hardware string, gpuHours, tiers float64) Charge {
+	return Charge{Hardware: hardware, GPUHours: gpuHours, Tiers: tiers, Among: 1}
+}
+
+// Per divides it.
+func (c Charge) Per(n float64) Charge {
+	c.Among *= n
+	return c
+}
+
+// At is 0 without a price or a count of GPUs.
+func (c Charge) At(prices config.Prices) float64 {
+	price := prices.Of(c.Hardware)
+	if price == 0 || c.GPUHours == 0 {
+		return 0
+	}
+	return (c.GPUHours*price + c.Tiers) / c.Among
+}
+
 // Costs are what a server costs under some load: its GPUs, and its tiers where they have a price.
 type Costs struct {
 	// Users is the load.
 	Users                int
-	PerHour, PerUserHour float64
+	PerHour, PerUserHour Charge
 	// PerMillionOutput is nil if the server wrote nothing.
-	PerMillionOutput *float64
+	PerMillionOutput *Charge
 }
 
-// costsOf takes the price of one GPU for an hour, the GPUs that are paid for, and the tokens that the whole server writes in a second.
-func costsOf(gpuHour, gpus float64, users int, output float64) *Costs {
-	if gpuHour == 0 || gpus == 0 || users == 0 {
+// costsOf takes the tokens that the whole server writes in a second.
+func costsOf(perHour Charge, users int, output float64) *Costs {
+	if perHour.GPUHours == 0 || users == 0 {
 		return nil
 	}
-	c := &Costs{Users: users, PerHour: gpuHour * gpus}
-	c.PerUserHour = c.PerHour / float64(users)
+	c := &Costs{Users: users, PerHour: perHour, PerUserHour: perHour.Per(float64(users))}
 	if output > 0 {
-		c.PerMillionOutput = new(c.PerHour / secondsPerHour / output * 1e6)
+		c.PerMillionOutput = new(perHour.Per(secondsPerHour * output / 1e6))
 	}
 	return c
 }
 
-// PriceTiers adds the memory and disk of each result's offload to its costs, if its GPUs have a price. That is done
-// before a conclusion is drawn. The amount is kept in GPUs, so that every cost stays a multiple of their price.
-func PriceTiers(results []*Result, prices config.Prices, tiers config.TierPrices) {
+// PriceTiers adds the memory and disk of each result's offload to its costs. That is done before a conclusion is drawn.
+func PriceTiers(results []*Result, tiers config.TierPrices) {
 	for _, r := range results {
 		o, gpus, replicas := r.Cell.Offload, float64(r.Cell.GPUs()), float64(max(1, r.Cell.Main().Replicas))
-		if price := prices.Of(r.Cell.Hardware); price > 0 && gpus > 0 {
-			r.tiersInGPUs = tiers.PerMonth(replicas*o.DRAM+gpus*o.Weights, replicas*o.NVMe) / HoursPerMonth / price
-		}
+		r.tiersPerHour = tiers.PerMonth(replicas*o.DRAM+gpus*o.Weights, replicas*o.NVMe) / HoursPerMonth
 	}
 }
 
-// paidGPUs are its GPUs, and as many more as its tiers cost.
-func (c *Configuration) paidGPUs() float64 {
-	if len(c.Results) == 0 {
-		return float64(c.GPUs())
+// PerHour is the charge for its GPUs and its tiers.
+func (c *Configuration) PerHour() Charge {
+	charge := NewCharge(c.Hardware, float64(c.GPUs()), 0)
+	if len(c.Results) > 0 {
+		charge.Tiers = c.Results[0].tiersPerHour
 	}
-	return float64(c.GPUs()) + c.Results[0].tiersInGPUs
+	return charge
 }
 
-// CostPerHour is 0 without a price or a count of GPUs.
-func (c *Configuration) CostPerHour(prices config.Prices) float64 {
-	return c.paidGPUs() * prices.Of(c.Hardware)
-}
-
-// CostsAt are those at the most users that met the SLO. They are nil without such a run, a price or a count of GPUs.
-func (c *Configuration) CostsAt(gpuHour float64) *Costs {
+// Costs are those at the most users that met the SLO. They are nil without such a run, or a count of GPUs.
+func (c *Configuration) Costs() *Costs {
 	if c.At == nil {
 		return nil
 	}
-	return costsOf(gpuHour, c.paidGPUs(), c.Capacity.Met, *c.Output)
+	return costsOf(c.PerHour(), c.Capacity.Met, *c.Output)
 }
 
-// CostsAt are those of one run. They are nil unless it shows that the server carries its users.
-func (r *Result) CostsAt(gpuHour float64) *Costs {
+// Costs are those of one run. They are nil unless it shows that the server carries its users.
+func (r *Result) Costs() *Costs {
 	if !r.MetSLO() || r.Summary.Throughput.Output == nil {
 		return nil
 	}
-	return costsOf(gpuHour, float64(r.Cell.GPUs())+r.tiersInGPUs, *r.Summary.Users, *r.Summary.Throughput.Output)
+	perHour := NewCharge(r.Cell.Hardware, float64(r.Cell.GPUs()), r.tiersPerHour)
+	return costsOf(perHour, *r.Summary.Users, *r.Summary.Throughput.Output)
 }
 
-func (c *Configuration) price(gpuHour float64) {
-	if costs := c.CostsAt(gpuHour); costs != nil {
-		c.CostPerUserHour, c.CostPerMillionOutput = &costs.PerUserHour, costs.PerMillionOutput
+func (c *Configuration) price(prices config.Prices) {
+	costs := c.Costs()
+	if costs == nil || prices.Of(c.Hardware) == 0 {
+		return
+	}
+	c.CostPerUserHour = new(costs.PerUserHour.At(prices))
+	if costs.PerMillionOutput != nil {
+		c.CostPerMillionOutput = new(costs.PerMillionOutput.At(prices))
 	}
 }
 

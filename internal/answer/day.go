@@ -113,6 +113,10 @@ func (a *Answer) concludeDay(k *Cohort) *DayAnswer {
 		return nil
 	}
 	d.Least = a.leastToCarry(played, d.Level)
+	if d.Least != nil {
+		// A server that fails caches less, and holds its sessions back, so its figures would misstate the load.
+		d.Typical = cmp.Or(d.Least.DayAt(d.Level), d.Typical)
+	}
 	slices.SortStableFunc(played, func(a, b *Configuration) int { return cmp.Compare(a.listedAt(), b.listedAt()) })
 	if i := slices.IndexFunc(played, func(c *Configuration) bool { return c.Day.Misses(d.Level) }); i >= 0 {
 		d.Failed = played[i]
@@ -138,7 +142,7 @@ func (a *Answer) leastToCarry(configurations []*Configuration, level int) *Confi
 	}
 	takes := func(c *Configuration) float64 {
 		if by == ByCost {
-			return c.CostPerHour(a.Prices)
+			return c.PerHour().At(a.Prices)
 		}
 		return float64(c.GPUs())
 	}

@@ -32,8 +32,8 @@ type Result struct {
 	Summary *summary.Summary
 	Detail  *Detail
 
-	// tiersInGPUs is what its offload costs, as so many of its GPUs. It is 0 unless both have a price.
-	tiersInGPUs float64
+	// tiersPerHour is what its offload costs, and 0 if that has no price.
+	tiersPerHour float64
 	// state is the content of cell.json, and nil without one.
 	state *store.CellState
 	// foreign is set if Dir is another tool's, which is only read.

@@ -204,8 +204,8 @@ func notePoolChanges(results []*Result) {
 		pool, baseline := poolOf(r), baselines[serverOf(r)]
 		if r.Cell.Offload.DRAM > 0 && pool > 0 && baseline > 0 && math.Abs(pool/baseline-1) > 0.02 {
 			r.Summary.Verdict.Add(summary.PoolDiffers,
-				"This arm's GPU pool has %.0f tokens, and that without offload %.0f, so the difference is not "+
-					"offload's alone.", pool, baseline)
+				"This arm's GPU pool has %s tokens, and that without offload %s, so the difference is not "+
+					"offload's alone.", format.Count(int(pool)), format.Count(int(baseline)))
 		}
 	}
 }

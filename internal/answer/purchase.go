@@ -72,6 +72,8 @@ type Cost struct {
 	GPUsPerHour  *float64 `json:"gpu_cost_per_hour"`
 	PerMonth     *float64 `json:"cost_per_month"`
 	PerUserMonth *float64 `json:"cost_per_user_month"`
+	// Monthly gives a month's amount at any price.
+	Monthly Charge `json:"-"`
 }
 
 // Buy works out the fleet if each replica of a configuration has some capacity. It reports false if that is none,
@@ -100,17 +102,14 @@ func (d Demand) Buy(c *Configuration, capacity int) (*Option, bool) {
 }
 
 func (d Demand) costOf(o *Option, gpus int) Cost {
-	c := Cost{GPUs: gpus}
+	c := Cost{GPUs: gpus, Monthly: NewCharge(o.Hardware, float64(gpus)*HoursPerMonth, d.PerMonth(o.HostGiB, o.DiskGiB))}
 	if price := d.Prices.Of(o.Hardware); price > 0 {
 		c.GPUsPerHour = new(float64(gpus) * price)
-		c.PerMonth = new(*c.GPUsPerHour*HoursPerMonth + d.PerMonth(o.HostGiB, o.DiskGiB))
+		c.PerMonth = new(c.Monthly.At(d.Prices))
 		c.PerUserMonth = new(*c.PerMonth / float64(d.Users))
 	}
 	return c
 }
-
-// GPUHoursPerMonth is what its GPUs are paid for.
-func (o *Option) GPUHoursPerMonth() float64 { return float64(o.Paid.GPUs) * HoursPerMonth }
 
 func divideUp(a, b int) int { return (a + b - 1) / b }
 
@@ -211,15 +210,39 @@ func (d Demand) Ends(o *Option) (fewest, most *Option) {
 	return fewest, most
 }
 
-// RivalsOf returns the leaders whose range overlaps the best one's: at their best, they take no more than it would
-// at its worst.
+// RivalsOf returns the leaders whose range overlaps the best one's.
 func (d Demand) RivalsOf(options []*Option) []*Option {
-	leaders := Leaders(options)
-	best := leaders[0]
-	_, worst := d.Ends(best)
-	hasNoBound := best.Range != nil && worst == nil
-	return slices.DeleteFunc(leaders[1:], func(o *Option) bool {
-		fewest, _ := d.Ends(o)
-		return !hasNoBound && cmp.Or(fewest, o).takes > cmp.Or(worst, best).takes
+	return slices.DeleteFunc(Leaders(options)[1:], func(o *Option) bool {
+		lower, upper := d.overlap(options[0], o)
+		return lower.takes > upper.takes
 	})
+}
+
+// overlap returns the other's fleet at its best, and the best one's at its worst. Their ranges overlap if the first
+// takes no more than the second. If the worst has no bound they always do, and one fleet is returned for both.
+func (d Demand) overlap(best, other *Option) (lower, upper *Option) {
+	_, worst := d.Ends(best)
+	if best.Range != nil && worst == nil {
+		return best, best
+	}
+	fewest, _ := d.Ends(other)
+	return cmp.Or(fewest, other), cmp.Or(worst, best)
+}
+
+// Picks are those of some options that are the best at some prices. It is nil if all prices are known.
+func (d Demand) Picks(options []*Option) []Pick[*Option] {
+	if d.IsPriced() {
+		return nil
+	}
+	return picksAmong(options, func(o *Option) bid { return bid{o.offer, o.Paid.Monthly} })
+}
+
+// ChallengersOf is RivalsOf for prices that are not known yet.
+func (d Demand) ChallengersOf(options []*Option) []Challenger[*Option] {
+	var challengers []Challenger[*Option]
+	for _, o := range Leaders(options)[1:] {
+		lower, upper := d.overlap(options[0], o)
+		challengers = append(challengers, Challenger[*Option]{o, Limit{lower.Paid.Monthly, upper.Paid.Monthly}})
+	}
+	return challengers
 }

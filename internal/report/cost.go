@@ -7,34 +7,27 @@ import (
 
 	"reprise/internal/answer"
 	"reprise/internal/base/format"
+	"reprise/internal/config"
 	"reprise/internal/store"
 )
 
-// unitCost is an amount of money if an hour of some GPU costs 1. The page multiplies it by the reader's price.
-type unitCost struct {
-	Hardware string  `json:"hardware"`
-	Amount   float64 `json:"amount"`
-}
-
 // pricing is a cost in words, with {name} in the place of each amount. The amount called "user" is each user's share.
 type pricing struct {
-	Hardware string `json:"hardware"`
-	Gist     string `json:"gist"`
-	Text     string `json:"text"`
-	// Amounts are those at a price of 1.
-	Amounts map[string]float64 `json:"amounts"`
-	// Others have each user's share on the best of every other kind of GPU, which some prices make cheaper.
-	Others []alternative `json:"others"`
+	Gist    string                   `json:"gist"`
+	Text    string                   `json:"text"`
+	Amounts map[string]answer.Charge `json:"amounts"`
+	// Others have each user's share on what may be the best of another kind of GPU.
+	Others []answer.Charge `json:"others"`
 }
 
-type alternative struct {
-	Name string   `json:"name"`
-	Cost unitCost `json:"cost"`
+// newPricing also has the amount called "price", which is that of a GPU-hour.
+func newPricing(user answer.Charge) *pricing {
+	return &pricing{Amounts: map[string]answer.Charge{"user": user, "price": answer.NewCharge(user.Hardware, 1, 0)}}
 }
 
-// at is the cost with the price of a GPU-hour, or the question for that price if it is 0.
-func (p *pricing) at(price float64, currency string) point {
-	if price == 0 {
+// at is the cost, or the question for its price if that is not among these.
+func (p *pricing) at(prices config.Prices, currency string) point {
+	if p.Amounts["price"].At(prices) == 0 {
 		return point{
 			Topic: "Cost", Gist: "Needs a price", Pricing: p,
 			Text: "No price was given. Type one on the report's page, or give it with --gpu-hour-price.",
@@ -42,10 +35,17 @@ func (p *pricing) at(price float64, currency string) point {
 	}
 	var pairs []string
 	for name, amount := range p.Amounts {
-		pairs = append(pairs, "{"+name+"}", money(currency, amount*price))
+		pairs = append(pairs, "{"+name+"}", money(currency, amount.At(prices)))
 	}
 	amounts := strings.NewReplacer(pairs...)
 	return point{Topic: "Cost", Gist: amounts.Replace(p.Gist), Text: amounts.Replace(p.Text)}
+}
+
+// compareWith adds the share of a user on other GPUs.
+func (p *pricing) compareWith(user answer.Charge) {
+	if user.Hardware != p.Amounts["user"].Hardware {
+		p.Others = append(p.Others, user)
+	}
 }
 
 // money keeps at least three digits, and the cents of an amount below 100.
@@ -65,17 +65,13 @@ func costWithoutGPUs(source store.Source) point {
 	return unknownCost("The number of GPUs was not given, so there is no cost. Give it to the next run with --gpus.")
 }
 
-// serverPricing takes the costs at a price of 1.
-func (r *Report) serverPricing(cell store.Cell, unit *answer.Costs) *pricing {
-	p := &pricing{
-		Hardware: cell.Hardware,
-		Gist:     "{user} a user-hour",
-		Amounts:  map[string]float64{"price": 1, "server": unit.PerHour, "user": unit.PerUserHour},
-	}
+func (r *Report) serverPricing(cell store.Cell, costs *answer.Costs) *pricing {
+	p := newPricing(costs.PerUserHour)
+	p.Gist, p.Amounts["server"] = "{user} a user-hour", costs.PerHour
 	p.Text = fmt.Sprintf("At {price} for a GPU-hour, it costs {server} an hour. With %s, that is {user} for each "+
-		"user and hour", format.Plural(unit.Users, "user"))
-	if unit.PerMillionOutput != nil {
-		p.Amounts["output"] = *unit.PerMillionOutput
+		"user and hour", format.Plural(costs.Users, "user"))
+	if costs.PerMillionOutput != nil {
+		p.Amounts["output"] = *costs.PerMillionOutput
 		p.Text += ", or {output} per million output tokens"
 	}
 	p.Text += "."
@@ -89,7 +85,7 @@ func (r *Report) tierPricesText(cell store.Cell) string {
 	switch {
 	case o.GiB() == 0:
 		return ""
-	case r.DRAMPrice == 0 && (r.DiskPrice == 0 || o.NVMe == 0) || r.Prices.Of(cell.Hardware) == 0:
+	case r.DRAMPrice == 0 && (r.DiskPrice == 0 || o.NVMe == 0):
 		return "The memory for offload is not priced."
 	case r.DRAMPrice == 0:
 		return "That includes the disk for offload, but not the memory."
@@ -103,24 +99,25 @@ func (r *Report) cohortCost(k *answer.Cohort) point {
 	if k.Best == nil {
 		return unknownCost("There is no best configuration to price.")
 	}
-	unit := k.Best.CostsAt(1)
-	if unit == nil {
+	costs := k.Best.Costs()
+	if costs == nil {
 		return costWithoutGPUs(k.Source)
 	}
-	p := r.serverPricing(k.Best.AtCapacity().Cell, unit)
+	p := r.serverPricing(k.Best.AtCapacity().Cell, costs)
 	if k.By == answer.ByCost {
 		p.Text = sentences(p.Text, r.otherKindsText(k))
 	} else if len(k.Kinds()) > 1 {
 		p.Text += " Not every kind of GPU has a price, so the best is that with the most users for each GPU."
 	}
-	return p.at(r.Prices.Of(k.Best.Hardware), r.Currency)
+	return p.at(r.Prices, r.Currency)
 }
 
 // otherKindsText states the price of each kind of GPU that lost by its cost.
 func (r *Report) otherKindsText(k *answer.Cohort) string {
 	costs := map[string]float64{}
 	for _, p := range k.Picks() {
-		costs[p.Best.Hardware] = p.Best.CostsAt(1).PerUserHour
+		kind, cost := p.Best.Hardware, *p.Best.CostPerUserHour
+		costs[kind] = min(cost, cmp.Or(costs[kind], cost))
 	}
 	var texts []string
 	for _, kind := range k.Kinds() {
@@ -130,7 +127,7 @@ func (r *Report) otherKindsText(k *answer.Cohort) string {
 		}
 		outcome := "none meets the SLO"
 		if costs[kind] > 0 {
-			outcome = "the best costs " + money(r.Currency, costs[kind]*price) + " a user"
+			outcome = "the best costs " + money(r.Currency, costs[kind]) + " a user"
 		}
 		texts = append(texts, fmt.Sprintf("On %s at %s, %s.", cmp.Or(kind, "other GPUs"), money(r.Currency, price), outcome))
 	}
@@ -138,10 +135,10 @@ func (r *Report) otherKindsText(k *answer.Cohort) string {
 }
 
 func (r *Report) runCost(result *answer.Result) point {
-	unit := result.CostsAt(1)
+	costs := result.Costs()
 	switch {
-	case unit != nil:
-		return r.serverPricing(result.Cell, unit).at(r.Prices.Of(result.Cell.Hardware), r.Currency)
+	case costs != nil:
+		return r.serverPricing(result.Cell, costs).at(r.Prices, r.Currency)
 	case result.MetSLO():
 		return costWithoutGPUs(result.Source)
 	}
@@ -151,20 +148,21 @@ func (r *Report) runCost(result *answer.Result) point {
 
 // costFields are a configuration's cost for a user's hour, and for a million output tokens.
 func (r *Report) costFields(c *answer.Configuration) []field {
-	unit := cmp.Or(c.CostsAt(1), &answer.Costs{})
+	costs := cmp.Or(c.Costs(), &answer.Costs{})
 	return []field{
-		costField(unit.PerUserHour, c.Hardware, r.Prices.Of(c.Hardware), r.Currency),
-		costField(*cmp.Or(unit.PerMillionOutput, new(0.0)), c.Hardware, r.Prices.Of(c.Hardware), r.Currency),
+		costField(costs.PerUserHour, r.Prices, r.Currency),
+		costField(*cmp.Or(costs.PerMillionOutput, &answer.Charge{}), r.Prices, r.Currency),
 	}
 }
 
-// costField takes the amount at a price of 1. That and the price are 0 if they are not known.
-func costField(amount float64, hardware string, price float64, currency string) field {
+// costField follows the reader's price, if none was given. It takes an empty charge for one that is not known.
+func costField(charge answer.Charge, prices config.Prices, currency string) field {
+	amount := charge.At(prices)
 	switch {
-	case amount == 0:
+	case charge.GPUHours == 0:
 		return words(format.Unknown)
-	case price == 0:
-		return field{Text: format.Unknown, Cost: &unitCost{hardware, amount}}
+	case amount == 0:
+		return field{Text: format.Unknown, Cost: &charge}
 	}
-	return field{Text: money(currency, amount*price), Value: new(amount * price)}
+	return field{Text: money(currency, amount), Value: &amount}
 }

@@ -71,6 +71,9 @@ func multiplesRange(r *answer.Range) string {
 		return format.Unknown
 	}
 	text := fmt.Sprintf("%g to %g", store.MultipleAt(r.Low), store.MultipleAt(r.High))
+	if r.Low == r.High {
+		text = fmt.Sprint(store.MultipleAt(r.Low))
+	}
 	if r.High >= store.LevelOf(store.MostSearchedMultiple) {
 		text += " or more"
 	}
@@ -115,7 +118,7 @@ func (r *Report) leastPoint(d *answer.DayAnswer) point {
 	}
 	text := fmt.Sprintf("%s. It is the least that meets the SLO throughout at %s, and it carries %s.",
 		name, load, carriedText(c))
-	if cost := c.CostPerHour(r.Prices); cost > 0 {
+	if cost := c.PerHour().At(r.Prices); cost > 0 {
 		text = sentences(text, "It costs "+money(r.Currency, cost)+" an hour.", r.tierPricesText(c.Results[0].Cell))
 	}
 	gist := capitalised(multiples(c.Day))
@@ -216,7 +219,7 @@ func (r *Report) dayTable(d *answer.DayAnswer) *table {
 				when, cause = words(worst.When()), words(worst.Cause.Words())
 			}
 		}
-		if amount := c.CostPerHour(r.Prices); amount > 0 {
+		if amount := c.PerHour().At(r.Prices); amount > 0 {
 			cost = field{Text: money(r.Currency, amount), Value: &amount}
 		}
 		fields := []field{words(c.Name), words(multiples(c.Day)), words(multiplesRange(c.Day.Range)), good, when, cause, cost}

@@ -11,13 +11,18 @@ import (
 type finding struct {
 	Severity summary.Severity `json:"severity"`
 	Title    string           `json:"title"`
-	Message  string           `json:"message"`
+	// Text opens with the title, which is set in bold.
+	Text string `json:"text"`
 }
 
 func findingsOf(s *summary.Summary) []finding {
 	var list []finding
 	for _, f := range s.Verdict.Findings {
-		list = append(list, finding{f.Severity, s.Title(f.Code), f.Message})
+		title, text := s.Title(f.Code), f.Message
+		if !strings.HasPrefix(text, title) {
+			text = title + ". " + text
+		}
+		list = append(list, finding{f.Severity, title, text})
 	}
 	return list
 }

@@ -51,6 +51,18 @@ func (d *document) list(items [][2]string) {
 	d.WriteString("\n")
 }
 
+func (d *document) findings(all []finding) {
+	if len(all) == 0 {
+		return
+	}
+	d.heading(2, "Findings")
+	for _, f := range all {
+		title := d.text(f.Title)
+		fmt.Fprintf(d, "- **%s**%s\n", title, strings.TrimPrefix(d.text(f.Text), title))
+	}
+	d.WriteString("\n")
+}
+
 func (d *document) table(heading string, t *table) {
 	if t != nil {
 		d.heading(2, heading)
@@ -125,14 +137,7 @@ func (d *document) overview(o overview) {
 func (d *document) run(a runAnswer) {
 	d.heading(1, a.Title)
 	d.brief(a.Brief)
-	var findings [][2]string
-	for _, f := range a.Findings {
-		findings = append(findings, [2]string{f.Title, f.Message})
-	}
-	if len(findings) > 0 {
-		d.heading(2, "Findings")
-		d.list(findings)
-	}
+	d.findings(a.Findings)
 	d.table(overTimeHeading, a.Periods)
 	d.table("Latency", a.Latency)
 	d.table("Errors", a.Errors)

@@ -14,16 +14,15 @@ import (
 type choice struct {
 	// Kinds are the kinds of GPU that need a price, before a pick is made by cost.
 	Kinds []string `json:"kinds"`
-	// Link is that of the best run without those prices.
-	Link  string     `json:"link"`
+	// Key is that of the best without those prices. A run's key is its link.
+	Key   string     `json:"key"`
 	Picks []pickData `json:"picks"`
 }
 
 // pickData is an answer.Pick in words.
 type pickData struct {
-	Hardware string             `json:"hardware"`
-	Floors   map[string]float64 `json:"floors"`
-	Link     string             `json:"link"`
+	Key    string         `json:"key"`
+	Limits []answer.Limit `json:"limits"`
 	// Points hold while it has no challenger. Contested then takes their place, with {challengers} for their names.
 	Points      []point          `json:"points"`
 	Contested   []point          `json:"contested"`
@@ -31,48 +30,45 @@ type pickData struct {
 }
 
 type challengerData struct {
-	Name     string  `json:"name"`
-	Hardware string  `json:"hardware"`
-	Ceiling  float64 `json:"ceiling"`
+	Name     string       `json:"name"`
+	Hardware string       `json:"hardware"`
+	Limit    answer.Limit `json:"limit"`
 }
 
-// choiceOf is nil unless prices could change the cohort's best. It is nil too if tiers have a price, since that is
-// counted only for the GPUs that have one.
+// choiceOf is nil unless prices could change the cohort's best.
 func (r *Report) choiceOf(k *answer.Cohort) *choice {
-	if k.By != answer.ByUsersPerGPU || k.Best == nil || len(k.Kinds()) < 2 || r.DRAMPrice+r.DiskPrice > 0 {
+	if k.By != answer.ByUsersPerGPU || k.Best == nil {
 		return nil
 	}
-	c := &choice{Kinds: k.Kinds(), Link: r.links[k.Best.AtCapacity()]}
 	picks := k.Picks()
+	if len(k.Kinds()) == 1 && len(picks) == 1 && len(picks[0].Challengers) == 0 {
+		return nil
+	}
+	c := &choice{Kinds: k.Kinds(), Key: r.links[k.Best.AtCapacity()]}
 	for _, p := range picks {
 		c.Picks = append(c.Picks, r.pickData(p, picks))
 	}
 	return c
 }
 
-func (r *Report) pickData(p answer.Pick, all []answer.Pick) pickData {
-	cost := r.serverPricing(p.Best.AtCapacity().Cell, p.Best.CostsAt(1))
+func (r *Report) pickData(p answer.CohortPick, all []answer.CohortPick) pickData {
+	cost := r.serverPricing(p.Best.AtCapacity().Cell, p.Best.Costs())
 	for _, other := range all {
-		if c := other.Best; c != p.Best {
-			cost.Others = append(cost.Others, alternative{c.Name, unitCost{c.Hardware, c.CostsAt(1).PerUserHour}})
-		}
+		cost.compareWith(other.Best.Costs().PerUserHour)
 	}
-	// A lead over other kinds changes with every price, so the points on tuning are left out.
+	// A lead over others changes with every price, so the points on tuning are left out.
 	pointsOf := func(k *answer.Cohort, rivals string) []point {
-		return []point{choicePoint(k), cost.at(0, r.Currency), offloadPoint(k), confidencePoint(k, rivals)}
+		return []point{choicePoint(k), cost.at(nil, r.Currency), offloadPoint(k), confidencePoint(k, rivals)}
 	}
-	data := pickData{
-		Hardware: p.Best.Hardware, Floors: p.Floors, Link: r.links[p.Best.AtCapacity()],
-		Points: pointsOf(p.Cohort, rivalsText(p.Cohort)),
-	}
+	data := pickData{Key: r.links[p.Best.AtCapacity()], Limits: p.Limits, Points: pointsOf(p.Cohort, rivalsText(p.Cohort))}
 	contested := *p.Cohort
-	contested.Rivals = slices.Clone(p.Rivals)
-	slices.SortStableFunc(p.Challengers, func(a, b answer.Challenger) int { return byLead(a.Configuration, b.Configuration) })
+	contested.Rivals = slices.Clone(contested.Rivals)
+	slices.SortStableFunc(p.Challengers, func(a, b answer.Challenger[*answer.Configuration]) int { return byLead(a.Rival, b.Rival) })
 	for _, c := range p.Challengers {
-		contested.Rivals = append(contested.Rivals, c.Configuration)
-		data.Challengers = append(data.Challengers, challengerData{rivalName(c.Configuration), c.Hardware, c.Ceiling})
+		contested.Rivals = append(contested.Rivals, c.Rival)
+		data.Challengers = append(data.Challengers, challengerData{rivalName(c.Rival), c.Rival.Hardware, c.Limit})
 	}
-	const overlap = "On other GPUs, its cost overlaps that of {challengers}."
+	const overlap = "At these prices, its cost overlaps that of {challengers}."
 	data.Contested = pointsOf(&contested, sentences(rivalsText(p.Cohort), overlap))
 	return data
 }

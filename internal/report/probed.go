@@ -64,7 +64,7 @@ func printProbe(w io.Writer, run *runData, page string) error {
 	}
 	p.table(run.Answer.Periods)
 	for _, f := range run.Answer.Findings {
-		p.paragraph(f.Message)
+		p.paragraph(f.Text)
 	}
 	fmt.Fprintf(&p, "\nReport: %s\n", textfile.Plain(page))
 	return p.writeTo(w)

@@ -57,7 +57,7 @@ func Load(env *system.Env, dirs []string, out string, settings config.Report, sl
 	if err != nil {
 		return nil, err
 	}
-	answer.PriceTiers(loaded, settings.GPUHourPrice, settings.TierPrices)
+	answer.PriceTiers(loaded, settings.TierPrices)
 	concluded := answer.Conclude(loaded, settings.GPUHourPrice)
 	r := &Report{Answer: concluded, Report: settings, version: env.Version, out: filepath.Clean(out)}
 	r.links, r.local = linksTo(concluded.Results), localPaths(concluded)

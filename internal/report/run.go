@@ -48,7 +48,7 @@ func (r *Report) runBrief(result *answer.Result) brief {
 		b.Points = append(b.Points, point{Topic: "How sure", Gist: "Not at all", Text: concerns(result.Summary)})
 		return b
 	}
-	if cost := r.runCost(result); result.Source != store.Imported || result.CostsAt(1) != nil {
+	if cost := r.runCost(result); result.Source != store.Imported || result.Costs() != nil {
 		b.Points = append(b.Points, cost)
 	}
 	if result.Summary.Cache.HitRate != nil {

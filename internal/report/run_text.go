@@ -33,7 +33,7 @@ func (r *Report) printRun(w io.Writer, result *answer.Result) error {
 	p.row("Run", "%s", format.List(server, load, format.Clock(s.Window)+" window"))
 	p.row("Workload", "%s", workloadSentences(result))
 	p.row("Verdict", "%s", verdictText(s))
-	if result.CostsAt(1) != nil {
+	if result.Costs() != nil {
 		p.row("Cost", "%s", r.runCost(result).Text)
 	}
 	p.throughput(s)

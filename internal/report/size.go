@@ -123,9 +123,6 @@ func (s Size) optionName(o *answer.Option) string {
 	return format.List(model, o.Hardware, o.Layout(), o.Offload.Words())
 }
 
-// cost is a month's for each user, or for all of a recorded peak.
-func cost(o *answer.Option) *float64 { return o.Paid.PerUserMonth }
-
 // shortTable has the first options, in as many columns as a terminal holds.
 func (s Size) shortTable() *table {
 	t := &table{Heading: []string{"Replica", "Source", "GPUs", "Nodes", "Tokens/s", s.Settings.Currency + "/month", "In whole nodes"}}
@@ -147,7 +144,7 @@ func (s Size) shortTable() *table {
 
 func (s Size) level(level int) field {
 	if s.Settings.SizesPeak() {
-		return field{Text: fmt.Sprint(size.MultipleAt(level)), Value: new(size.MultipleAt(level))}
+		return field{Text: fmt.Sprint(size.TimesThePeak(level)), Value: new(size.TimesThePeak(level))}
 	}
 	return count(level)
 }
@@ -167,13 +164,14 @@ func (s Size) modelTable() *table {
 	}
 	t := &table{Heading: []string{"Model", "Too long", "Best fleet", s.Settings.Currency + "/month"}}
 	for _, m := range s.Models {
-		fleet, amount := "none meets the SLO", (*float64)(nil)
+		key, fleet, amount := "", "none meets the SLO", (*float64)(nil)
 		if m.Best != nil {
+			key = s.optionName(m.Best)
 			fleet, amount = format.List(gpusText(m.Best), m.Best.Layout(), m.Best.Offload.Words()), m.Best.Paid.PerMonth
 		} else if !m.IsRanked {
 			fleet = "not ranked"
 		}
-		t.Rows = append(t.Rows, row{IsBest: m.Best == s.Options[0], Fields: []field{
+		t.Rows = append(t.Rows, row{Key: key, IsBest: m.Best == s.Options[0], Fields: []field{
 			words(m.Name), figure(&m.Skipped, format.Percent), words(fleet), figure(amount, format.Number),
 		}})
 	}

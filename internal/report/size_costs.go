@@ -21,7 +21,14 @@ func (s Size) costText() string {
 		const text = "These are the fewest GPUs. With --gpu-hour-price for each kind, fleets are ranked by their cost."
 		return sentences(text, s.wholeNodesText())
 	}
-	prices := []string{s.money(s.Demand.Prices.Of(best.Hardware)) + " for a GPU-hour"}
+	each, all, price := *best.Paid.PerUserMonth, *best.Paid.PerMonth, s.Demand.Prices.Of(best.Hardware)
+	return sentences(s.pricedText(s.money(each), s.money(all), s.money(price)), s.wholeNodesText())
+}
+
+// pricedText takes a month's cost for each user and for all, and the price of a GPU-hour.
+func (s Size) pricedText(each, all, price string) string {
+	best := s.Options[0]
+	prices := []string{price + " for a GPU-hour"}
 	unpriced := ""
 	if s.Demand.DRAMPrice > 0 {
 		prices = append(prices, s.money(float64(s.Demand.DRAMPrice))+" for a GiB-month")
@@ -31,8 +38,7 @@ func (s Size) costText() string {
 	if best.DiskGiB > 0 {
 		prices = append(prices, s.money(float64(s.Demand.DiskPrice))+" for a GiB-month of disk")
 	}
-	amounts := s.amountsText(s.money(*best.Paid.PerUserMonth), s.money(*best.Paid.PerMonth))
-	return sentences(fmt.Sprintf("It costs %s, at %s.", amounts, andList(prices)), unpriced, s.wholeNodesText())
+	return sentences(fmt.Sprintf("It costs %s, at %s.", s.amountsText(each, all), andList(prices)), unpriced)
 }
 
 // wholeNodesText has the cost that the fleet was not ranked by, where the two differ.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -14,7 +13,6 @@ import (
 
 // sizeData is what web/size.js draws.
 type sizeData struct {
-	Title   string    `json:"title"`
 	Note    string    `json:"note"`
 	Prices  priceData `json:"prices"`
 	Caveats []string  `json:"caveats"`
@@ -22,53 +20,89 @@ type sizeData struct {
 	Brief *brief `json:"brief"`
 	Table *table `json:"table"`
 	// Models is null unless there are several.
-	Models   *table `json:"models"`
-	IsPriced bool   `json:"is_priced"`
-	// CostLabel says what the options' costs are.
-	CostLabel   string       `json:"cost_label"`
-	Options     []optionData `json:"options"`
-	Confirm     []string     `json:"confirm"`
-	Reasons     []string     `json:"reasons"`
-	Assumptions []string     `json:"assumptions"`
+	Models *table `json:"models"`
+	// CostLabel follows the currency, and says what the options' costs are.
+	CostLabel string       `json:"cost_label"`
+	Options   []optionData `json:"options"`
+	Reasons   []string     `json:"reasons"`
+	// Purchases begin with that for the given prices. The others are for the picks of the brief.
+	Purchases []purchaseData `json:"purchases"`
 }
 
 type optionData struct {
-	Name  string     `json:"name"`
-	Fleet size.Entry `json:"fleet"`
+	// Key is its name.
+	Key    string     `json:"key"`
+	IsBest bool       `json:"is_best"`
+	Fleet  size.Entry `json:"fleet"`
 	// GPUs and Cost are those that it is ranked by.
-	GPUs int      `json:"gpus"`
-	Cost *float64 `json:"cost"`
+	GPUs int           `json:"gpus"`
+	Cost answer.Charge `json:"cost"`
+}
+
+// purchaseData is what the page says of the best option outside the brief.
+type purchaseData struct {
+	Key         string   `json:"key"`
+	Title       string   `json:"title"`
+	Confirm     []string `json:"confirm"`
+	Assumptions []string `json:"assumptions"`
 }
 
 func (s Size) page(w io.Writer) error {
 	data := sizeData{
-		Title:       fmt.Sprintf("%s on %s", s.who(), format.List(s.Settings.Model...)),
-		Note:        sourceNotes[store.Predicted],
-		Prices:      pricesOf(s.Demand.Prices, s.Settings.Currency),
-		Caveats:     s.opening(),
-		IsPriced:    s.Demand.IsPriced(),
-		CostLabel:   s.Settings.Currency + " a month" + s.forEach(),
-		Models:      s.modelTable(),
-		Reasons:     s.reasons(),
-		Assumptions: s.assumptions(),
+		Note:      sourceNotes[store.Predicted],
+		Prices:    pricesOf(s.Demand.Prices, s.Settings.Currency),
+		Caveats:   s.opening(),
+		CostLabel: "a month" + s.forEach(),
+		Models:    s.modelTable(),
+		Reasons:   s.reasons(),
+		Purchases: []purchaseData{{Title: fmt.Sprintf("%s on %s", s.who(), format.List(s.Settings.Model...))}},
 	}
 	if len(s.Options) > 0 {
 		var g glossary
-		best := s.Options[0]
-		data.Title = fmt.Sprintf("%s on %s: %s", s.who(), best.Model, s.gist())
 		data.Caveats = appendNew(nil, s.nearestText(), s.unrankedText(), s.thinText())
 		data.Brief = new(g.annotateBrief(s.brief()))
 		data.Table = g.annotate(s.pageTable())
-		data.Confirm = s.confirmSteps()
-		data.Assumptions = slices.Insert(data.Assumptions, 2, s.activityText())
-		if best.At.Source != store.Predicted {
+		data.Purchases = s.purchases()
+		if s.Options[0].At.Source != store.Predicted {
 			data.Note = "Speeds are PREDICTED, and so is each capacity whose source says so"
 		}
 	}
-	for _, o := range s.Options {
-		data.Options = append(data.Options, optionData{s.optionName(o), *s.EntryOf(o), o.Paid.GPUs, cost(o)})
+	for i, o := range s.Options {
+		data.Options = append(data.Options, optionData{s.optionName(o), i == 0, *s.EntryOf(o), o.Paid.GPUs, s.perUser(o)})
 	}
-	return writePage(w, data.Title, data, "size.js", s.localPaths()...)
+	return writePage(w, data.Purchases[0].Title, data, "size.js", s.localPaths()...)
+}
+
+func (s Size) purchases() []purchaseData {
+	steps := []string{s.rentText(), s.confirmText(confirmFile)}
+	if s.Confirm != nil {
+		steps[0] += " The file " + confirmFile + ", which was written beside this page, has what to measure on it."
+	}
+	all := []purchaseData{s.purchase(steps...)}
+	for _, p := range s.Picks {
+		if picked := (Size{p.Result}); p.Best == s.Options[0] {
+			all = append(all, picked.purchase(steps...))
+		} else {
+			const again = "For a sweep that confirms this fleet, ask again with these prices in --gpu-hour-price."
+			all = append(all, picked.purchase(picked.rentText(), again))
+		}
+	}
+	return all
+}
+
+func (s Size) rentText() string {
+	best := s.Options[0]
+	return fmt.Sprintf("Rent one replica before you buy: %s at %s.", gpusOf(best.Configuration.GPUs(), best.Hardware), best.Layout())
+}
+
+func (s Size) purchase(confirm ...string) purchaseData {
+	best := s.Options[0]
+	return purchaseData{
+		Key:         s.optionName(best),
+		Title:       fmt.Sprintf("%s on %s: %s", s.who(), best.Model, s.gist()),
+		Confirm:     confirm,
+		Assumptions: slices.Insert(s.assumptions(), 2, s.activityText()),
+	}
 }
 
 // pageTable has the GPUs and the costs first, where a phone shows them.
@@ -84,15 +118,15 @@ func (s Size) pageTable() *table {
 	for _, o := range s.Options {
 		perUser, whole := words(""), words("")
 		if !s.Settings.SizesPeak() {
-			perUser = s.costField(cost(o), s.unitCost(o))
+			perUser = s.costField(s.perUser(o))
 		}
 		if !s.Demand.WholeNodes {
-			whole = s.costField(o.Whole.PerMonth, unitCost{o.Hardware, float64(o.Whole.GPUs) * answer.HoursPerMonth})
+			whole = s.costField(o.Whole.Monthly)
 		}
-		t.Rows = append(t.Rows, row{IsBest: o == s.Options[0], Fields: []field{
+		t.Rows = append(t.Rows, row{Key: s.optionName(o), IsBest: o == s.Options[0], Fields: []field{
 			words(s.optionName(o)),
 			count(o.Paid.GPUs),
-			s.costField(o.Paid.PerMonth, unitCost{o.Hardware, o.GPUHoursPerMonth()}),
+			s.costField(o.Paid.Monthly),
 			perUser,
 			whole,
 			words(string(o.At.Source)),
@@ -107,86 +141,11 @@ func (s Size) pageTable() *table {
 	return t
 }
 
-// costField follows the reader's price, where the amount is not known.
-func (s Size) costField(amount *float64, unit unitCost) field {
-	if amount == nil {
-		return field{Text: format.Unknown, Cost: &unit}
-	}
-	return figure(amount, s.money)
+func (s Size) costField(charge answer.Charge) field {
+	return costField(charge, s.Demand.Prices, s.Settings.Currency)
 }
 
-// unitCost is a user's share of an option's GPUs for a month.
-func (s Size) unitCost(o *answer.Option) unitCost {
-	return unitCost{o.Hardware, o.GPUHoursPerMonth() / float64(s.Demand.Users)}
-}
-
-// confirmSteps name the sweep file as it lies beside the page.
-func (s Size) confirmSteps() []string {
-	best := s.Options[0]
-	rent := fmt.Sprintf("Rent one replica before you buy: %s at %s.", gpusOf(best.Configuration.GPUs(), best.Hardware), best.Layout())
-	if s.Confirm != nil {
-		rent += " The file " + confirmFile + ", which was written beside this page, has what to measure on it."
-	}
-	return []string{rent, s.confirmText(confirmFile)}
-}
-
-func (s Size) brief() brief {
-	load := s.who()
-	if !s.Settings.SizesPeak() {
-		load += " at work at once"
-	}
-	workload := fmt.Sprintf("The load is %s, replayed from %s. %s The service target (SLO) is %s.",
-		load, tracesText(s.Settings.Traces), sentences(s.peakText(), s.usageText()), sloText(s.SLO))
-	b := brief{Source: store.Predicted, Workload: workload, Points: []point{
-		{Topic: "Buy", Gist: s.gist(), Text: sentences(s.purchaseText(), s.fleetText())},
-		s.costPoint(),
-		s.offloadPoint(),
-		s.confidencePoint(),
-	}}
-	if s.Bill != nil {
-		b.Points = append(b.Points, point{Topic: "An API", Gist: s.billGist(), Text: s.billText()})
-	}
-	return b
-}
-
-func (s Size) costPoint() point {
-	best, gist := s.Options[0], " a month"+s.forEach()
-	if cost(best) != nil {
-		return point{Topic: "Cost", Gist: s.money(*cost(best)) + gist, Text: s.costText()}
-	}
-	p := &pricing{
-		Hardware: best.Hardware,
-		Gist:     "{user}" + gist,
-		Text:     "It costs " + s.amountsText("{user}", "{fleet}") + ", at {price} for a GPU-hour. Host memory is not priced.",
-		Amounts:  map[string]float64{"price": 1, "user": s.unitCost(best).Amount, "fleet": best.GPUHoursPerMonth()},
-	}
-	// The options go from the fewest GPUs, so the first on each kind is the cheapest there.
-	seen := map[string]bool{best.Hardware: true}
-	for _, o := range s.Options {
-		if !seen[o.Hardware] && o.Model == best.Model {
-			p.Others = append(p.Others, alternative{s.optionName(o), s.unitCost(o)})
-			seen[o.Hardware] = true
-		}
-	}
-	return p.at(0, s.Settings.Currency)
-}
-
-func (s Size) offloadPoint() point {
-	p := point{Topic: "Offload", Gist: "It does not pay"}
-	p.Text = cmp.Or(s.savingText(), "Offload was left out, since --max-dram is 0.")
-	if s.Options[0].HostGiB > 0 {
-		p.Gist = "It pays"
-	} else if s.Node().MemoryGiB == 0 {
-		p.Gist = "Not tested"
-	}
-	return p
-}
-
-func (s Size) confidencePoint() point {
-	source := s.Options[0].At.Source
-	text := "No server ran. Measure before you buy."
-	if source != store.Predicted {
-		text = fmt.Sprintf("A replica's capacity is %s, and the rest is predicted.", source)
-	}
-	return point{Topic: "How sure", Gist: sourceGists[source], Text: sentences(text, s.rangeText(), s.rivalsText())}
+// perUser is a month's cost for each user, or for all of a recorded peak.
+func (s Size) perUser(o *answer.Option) answer.Charge {
+	return o.Paid.Monthly.Per(float64(s.Demand.Users))
 }

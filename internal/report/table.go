@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"reprise/internal/answer"
 	"reprise/internal/base/format"
 	"reprise/internal/summary"
 )
@@ -18,7 +19,9 @@ type table struct {
 type row struct {
 	Fields []field `json:"fields"`
 	// Link is what a click on the first field opens on the page.
-	Link       string `json:"link,omitzero"`
+	Link string `json:"link,omitzero"`
+	// Key names a row without a link, so that the reader's prices can make it the best.
+	Key        string `json:"key,omitzero"`
 	IsBest     bool   `json:"is_best,omitzero"`
 	IsUnusable bool   `json:"is_unusable,omitzero"`
 }
@@ -28,7 +31,7 @@ type field struct {
 	Text  string   `json:"text"`
 	Value *float64 `json:"value,omitzero"`
 	// Cost is set for an amount of money whose price is not known, and which the page's reader can supply.
-	Cost *unitCost `json:"cost,omitzero"`
+	Cost *answer.Charge `json:"cost,omitzero"`
 }
 
 func words(text string) field { return field{Text: text} }

@@ -10,6 +10,7 @@ import (
 	"reprise/internal/answer"
 	"reprise/internal/answer/size"
 	"reprise/internal/base/forward"
+	"reprise/internal/config"
 	"reprise/internal/store"
 	"reprise/internal/summary"
 	"reprise/internal/sweep/capacity"
@@ -50,14 +51,15 @@ func TestEachFigureIsInItsColumn(t *testing.T) {
 
 func TestAmountsFollowThePrice(t *testing.T) {
 	// 8 GPUs carry 32 users, and a GPU-hour costs 3.
-	p := new(Report).serverPricing(store.Cell{}, &answer.Costs{Users: 32, PerHour: 8, PerUserHour: 0.25})
-	equal(t, "a user's hour", p.at(3, "USD").Gist, "USD 0.750 a user-hour")
-	inTable := costField(0.25, "h200", 3, "USD")
+	server, prices := answer.NewCharge("h200", 8, 0), config.Prices{"h200": 3}
+	p := new(Report).serverPricing(store.Cell{}, &answer.Costs{Users: 32, PerHour: server, PerUserHour: server.Per(32)})
+	equal(t, "a user's hour", p.at(prices, "USD").Gist, "USD 0.750 a user-hour")
+	inTable := costField(server.Per(32), prices, "USD")
 	equal(t, "in a table", []any{inTable.Text, *inTable.Value}, "[USD 0.750 0.75]")
 
-	// 16 GPUs for the 730 hours of a month, among 80 users.
-	fleet := &answer.Option{Configuration: &answer.Configuration{}, Paid: answer.Cost{GPUs: 16}, Replicas: 2}
-	equal(t, "a user's month", Size{&size.Result{Demand: answer.Demand{Users: 80}}}.unitCost(fleet).Amount, "146")
+	// 16 GPUs for the 730 hours of a month and 960 for memory, among 80 users.
+	fleet := &answer.Option{Paid: answer.Cost{Monthly: answer.NewCharge("h200", 16*730, 960)}, Replicas: 2}
+	equal(t, "a user's month", Size{&size.Result{Demand: answer.Demand{Users: 80}}}.perUser(fleet).At(prices), "450")
 }
 
 func TestTheCliffLiesPastTheLastCountThatHeld(t *testing.T) {

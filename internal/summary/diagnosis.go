@@ -26,8 +26,8 @@ func (b *Builder) judgeServer(v *Verdict, s *Summary) {
 		v.Add(NoMetrics, "The server's metrics could not be read (%s). Name the page with --metrics-url; %s.",
 			c.lastError, metricsAdvice())
 	case 10*c.Failed > c.Scrapes:
-		v.Add(ScrapesFailed, "%d of %d scrapes failed (%s), so the server's figures may lack a worker or part of the "+
-			"window.", c.Failed, c.Scrapes, c.lastError)
+		v.Add(ScrapesFailed, "%s of %s failed (%s), so the server's figures may lack a worker or part of the "+
+			"window.", format.Count(c.Failed), format.Plural(c.Scrapes, "scrape"), c.lastError)
 	}
 	b.judgeWorkers(v, s)
 	if c.Restarts > 0 {
@@ -44,8 +44,8 @@ func (b *Builder) judgeServer(v *Verdict, s *Summary) {
 	}{{store.PromptTokens, s.Throughput.Input}, {store.Generated, s.Throughput.Output}} {
 		theirs, ours := or(s.Server.Grew(count.field), 0), or(count.ours, 0)*s.Window
 		if s.Requests.OK > 0 && b.run.State != store.Running && theirs > ours*(1.05+edges)+100 {
-			v.Add(ForeignTraffic, "The server counted %.0f %s in the window, and this run accounts for %.0f.",
-				theirs, strings.ReplaceAll(string(count.field), "_", " "), ours)
+			v.Add(ForeignTraffic, "The server counted %s %s in the window, and this run accounts for %s.",
+				format.Count(int(theirs)), strings.ReplaceAll(string(count.field), "_", " "), format.Count(int(ours)))
 			break
 		}
 	}
@@ -191,8 +191,8 @@ func diagnoseOffload(v *Verdict, s *Summary) {
 	}
 	host, pool := or(s.Server.Mean(store.HostCapacity), 0), or(s.Server.Mean(store.GPUCapacity), 0)
 	if host > 0 && host <= pool && !s.Server.hasDisk() {
-		v.Add(OffloadTooSmall, "The offload tier is smaller than the GPU pool, or no larger: %.0f tokens against %.0f.",
-			host, pool)
+		v.Add(OffloadTooSmall, "The offload tier is no larger than the GPU pool: %s tokens against %s.",
+			format.Count(int(host)), format.Count(int(pool)))
 	}
 	evicted := s.Audit.Share(s.Audit.Causes.Capacity)
 	if isOffloadUnread(s) && evicted > pressureLoss {

@@ -95,7 +95,7 @@ var (
 	FewSamples = define("few_samples", Warning, "Few requests completed", "Run longer.")
 	Drifting   = define("drifting", Warning, "The load had not settled", "Allow more --warmup or --duration.")
 	IdleUsers  = define("idle_users", Warning, "Some users had nothing to do",
-		"With --duration, all of them do.")
+		"With --duration, every user plays.")
 	NoMetrics     = define("no_metrics", Warning, "The server's metrics are missing", "")
 	ScrapesFailed = define("scrapes_failed", Warning, "Some of the server's metrics are missing",
 		"Check --metrics-url.")
@@ -113,7 +113,7 @@ var (
 		"Check its log, or run the sweep with --smoke.")
 	NotComparable = define("not_comparable", Warning, "It is not comparable with kv-cache-tester", "")
 	Imported      = define("imported", Warning, "Another tool measured it", "")
-	OpenSLO       = define("open_slo", Warning, "Its totals do not settle the SLO", "Only its single requests can.")
+	OpenSLO       = define("open_slo", Warning, "Its totals do not settle the SLO", "The file of its single requests would settle that.")
 	OffScenario   = define("off_scenario", Warning, "It departs from the AgentX rules", "")
 	PoolDiffers   = define("pool_differs", Warning, "Its GPU cache differs from that without offload",
 		"Pin the pool with `kv_cache`.")

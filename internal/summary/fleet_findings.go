@@ -36,9 +36,9 @@ func (b *Builder) judgeWorkers(v *Verdict, s *Summary) {
 		v.Add(RotatingMetrics, "The metrics page of %s comes from a different worker each time, as behind "+
 			"a load balancer, so its figures are left out.", name)
 	} else if b.missesWorkers(s) && !s.workersChanged() && b.scrapes.Failed == 0 {
-		v.Add(PartialMetrics, "The metrics count %.0f prompt tokens of the %.0f that this run sent, "+
+		v.Add(PartialMetrics, "The metrics count %s prompt tokens of the %s that this run sent, "+
 			"so they are of only some of the workers.",
-			*s.Server.Grew(store.PromptTokens), or(s.Throughput.Input, 0)*s.Window)
+			format.Count(int(*s.Server.Grew(store.PromptTokens))), format.Count(int(or(s.Throughput.Input, 0)*s.Window)))
 	}
 	var changes []string
 	for _, w := range s.Workers {

@@ -36,11 +36,12 @@ func (b *Builder) takeCountedHits(s *Summary) {
 	}
 	switch slack := 1.25 + b.edgeShare(s); {
 	case prompts > 0 && lookups > slack*prompts:
-		b.contradiction = fmt.Sprintf("The server counted %.0f cache lookups for %.0f prompt tokens, "+
-			"as it does when waiting requests are looked up again", lookups, prompts)
+		b.contradiction = fmt.Sprintf("The server counted %s cache lookups for %s prompt tokens, "+
+			"as it does when waiting requests are looked up again", format.Count(int(lookups)), format.Count(int(prompts)))
 		return
 	case lookups > 0 && hits > 1.01*lookups:
-		b.contradiction = fmt.Sprintf("The server counted %.0f cache hits among %.0f tokens", hits, lookups)
+		b.contradiction = fmt.Sprintf("The server counted %s cache hits among %s tokens",
+			format.Count(int(hits)), format.Count(int(lookups)))
 		return
 	}
 	if gpu := grew.Get(store.PromptGPU); gpu != nil {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"reprise/internal/base/format"
 	"reprise/internal/store"
 )
 
@@ -82,8 +83,8 @@ func speedsOf(perToken Distribution) map[string]*float64 {
 
 func judgeTotals(v *Verdict, s *Summary, t *store.Totals) {
 	if _, most := within(t.TTFT, t.OK, 1000*s.SLO.TTFT); percent(t.OK-most, t.OK) > 10 {
-		v.Add(Overloaded, "At least %d of %d requests waited over %g s for a first token. %s",
-			t.OK-most, t.OK, s.SLO.TTFT, overloadAdvice(v))
+		v.Add(Overloaded, "At least %s of %s waited over %g s for a first token. %s",
+			format.Count(t.OK-most), format.Plural(t.OK, "request"), s.SLO.TTFT, overloadAdvice(v))
 	}
 	if s.SLO.IsOpen() {
 		v.Add(OpenSLO, "By its percentiles, %.1f%% to %.1f%% of the requests were fast enough, and the SLO needs %g%%.",

@@ -95,8 +95,8 @@ func (b *Builder) judgeIntegrity(v *Verdict, s *Summary) {
 	if b.firstAgain {
 		v.Add(DamagedRecords, "The file requests.jsonl has some of its records twice.")
 	} else if b.isDamaged() {
-		v.Add(DamagedRecords, "The file requests.jsonl has %s, and the run wrote %d.",
-			format.Plural(b.records, "record"), b.run.Records)
+		v.Add(DamagedRecords, "The file requests.jsonl has %s, and the run wrote %s.",
+			format.Plural(b.records, "record"), format.Count(b.run.Records))
 	}
 	if paused := b.run.Paused; paused > 0 {
 		severity := Warning
@@ -117,7 +117,7 @@ func (b *Builder) judgeIntegrity(v *Verdict, s *Summary) {
 		if 2*b.buffered > b.streamed {
 			severity = Invalid
 		}
-		v.addAs(severity, BufferedStream, "%d of %s came in a burst after a long wait, so something buffers "+
-			"the stream and their TTFT and TPOT are not the server's.", b.buffered, replies(b.streamed))
+		v.addAs(severity, BufferedStream, "%s of %s came in a burst after a long wait, so something buffers "+
+			"the stream and their TTFT and TPOT are not the server's.", format.Count(b.buffered), replies(b.streamed))
 	}
 }

@@ -94,8 +94,8 @@ func (b *Builder) judgeEnding(v *Verdict, s *Summary) {
 		if 2*s.Requests.Failed > s.Requests.Sent || b.deathText(s) != "" {
 			advice = "See the server's log."
 		}
-		v.Add(NothingCompleted, "No request completed in the window (%d sent, %d failed, %d cancelled). %s",
-			s.Requests.Sent, s.Requests.Failed, s.Requests.Cancelled, advice)
+		v.Add(NothingCompleted, "No request completed in the window (%s sent, %s failed, %s cancelled). %s",
+			format.Count(s.Requests.Sent), format.Count(s.Requests.Failed), format.Count(s.Requests.Cancelled), advice)
 	}
 	for _, url := range slices.Sorted(maps.Keys(b.timelines)) {
 		if server := b.timelines[url]; server.hasStalled(s.Window) {
@@ -124,8 +124,8 @@ func (b *Builder) judgeFailures(v *Verdict, s *Summary) {
 		case commonest == store.KindOverflow:
 			advice = "Give the server's real limit with --max-context."
 		}
-		v.Add(code, "%d of %s failed (%.1f%%; --max-error-rate is %.3g%%), most often with %s: %q. %s",
-			n.Failed, format.Plural(n.Sent, "request"), percent(n.Failed, n.Sent), 100*b.run.Settings.MaxErrorRate,
+		v.Add(code, "%s of %s failed (%.1f%%; --max-error-rate is %.3g%%), most often with %s: %q. %s",
+			format.Count(n.Failed), format.Plural(n.Sent, "request"), percent(n.Failed, n.Sent), 100*b.run.Settings.MaxErrorRate,
 			commonest, b.firstError[commonest], advice)
 	}
 	if b.failedPrimings > 0 {
@@ -140,8 +140,8 @@ func (b *Builder) judgeCounts(v *Verdict, s *Summary) {
 		v.Add(PromptLength, "The server's prompt lengths are %.1f%% off the intended ones.", off)
 	}
 	if b.hits > b.possibleHits {
-		v.Add(ImpossibleHits, "The server reported %d cached tokens, but at most %d had been sent before. "+
-			"Its cache was warm or its count is wrong; leave out --salt, or restart it.", b.hits, b.possibleHits)
+		v.Add(ImpossibleHits, "The server reported %s cached tokens, but at most %s had been sent before. "+
+			"Its cache was warm or its count is wrong; leave out --salt, or restart it.", format.Count(b.hits), format.Count(b.possibleHits))
 	} else if b.hitsOverPrompt > 0 {
 		v.Add(ImpossibleHits, "For %s the server reported more cached tokens than the prompt has. "+
 			"Its counts cannot be trusted; check its version.", format.Plural(b.hitsOverPrompt, "request"))
@@ -150,8 +150,8 @@ func (b *Builder) judgeCounts(v *Verdict, s *Summary) {
 		v.Add(LongReplies, "The server reported %.1f%% more output than max_tokens allows.", long)
 	}
 	if 2*b.silent > s.Requests.OK {
-		v.Add(NoOutput, "%d of %s claimed tokens but streamed none, so nothing could be timed.",
-			b.silent, replies(s.Requests.OK))
+		v.Add(NoOutput, "%s of %s claimed tokens but streamed none, so nothing could be timed.",
+			format.Count(b.silent), replies(s.Requests.OK))
 	} else if b.untimed > 0 {
 		v.Add(HiddenTokens, "%s came in too few chunks to time the tokens. Such replies have no TPOT, "+
 			"and their TTFT may be late.", replies(b.untimed))
@@ -165,12 +165,12 @@ func (b *Builder) judgeCounts(v *Verdict, s *Summary) {
 		v.Add(ShortReplies, "Replies were %.1f%% shorter than recorded. %s", short, advice)
 	}
 	if b.noUsage > 0 {
-		v.Add(NoUsage, "%d of %s had no usage, so their token counts are unchecked: the requested ones, "+
-			"or for a reply that ended early, the words or chunks that arrived.", b.noUsage, replies(s.Requests.OK))
+		v.Add(NoUsage, "%s of %s had no usage, so their token counts are unchecked: the requested ones, "+
+			"or for a reply that ended early, the words or chunks that arrived.", format.Count(b.noUsage), replies(s.Requests.OK))
 	}
 	if n := s.Requests.Raised; n > 0 {
-		v.Add(RaisedPrompts, "%d of %s fell short of the chat template and went at the least possible "+
-			"length.", n, format.Plural(s.Requests.Sent, "prompt"))
+		v.Add(RaisedPrompts, "%s of %s fell short of the chat template and went at the least possible "+
+			"length.", format.Count(n), format.Plural(s.Requests.Sent, "prompt"))
 	}
 }
 
@@ -189,18 +189,18 @@ func (b *Builder) judgeLoad(v *Verdict, s *Summary) {
 	set, w := &b.run.Settings, &b.run.Workload
 	answered := s.Requests.OK + s.Requests.Cancelled
 	if b.neverStarted > 0 || percent(b.slowStarts, answered) > 10 {
-		v.Add(Overloaded, "%d of %s waited over %g s for a first token, and %d timed out waiting. %s",
-			b.slowStarts, format.Plural(answered, "request"), set.SLOTTFT, b.neverStarted, overloadAdvice(v))
+		v.Add(Overloaded, "%s of %s waited over %g s for a first token, and %s timed out waiting. %s",
+			format.Count(b.slowStarts), format.Plural(answered, "request"), set.SLOTTFT, format.Count(b.neverStarted), overloadAdvice(v))
 	}
 	if skipped := percent(w.OverLimit, w.Requests); skipped > 5 {
-		v.Add(ManySkipped, "The context limit of %d tokens removes %d of the traces' %d requests (%.0f%%).",
-			w.ContextLimit, w.OverLimit, w.Requests, skipped)
+		v.Add(ManySkipped, "The context limit of %s tokens removes %s of the traces' %s (%.0f%%).",
+			format.Count(w.ContextLimit), format.Count(w.OverLimit), format.Plural(w.Requests, "request"), skipped)
 	}
 	if n := s.Requests.OK; n > 0 && n < 100 && v.Valid && b.deathText(s) == "" {
 		v.Add(FewSamples, "Only %s completed, too few for the upper percentiles.", format.Plural(n, "request"))
 	}
 	if set.Duration == 0 && !w.OpenLoop && set.Users > w.Traces {
-		v.Add(IdleUsers, "Only %d of %d users had a trace to play.", w.Traces, set.Users)
+		v.Add(IdleUsers, "Only %s of %s users had a trace to play.", format.Count(w.Traces), format.Count(set.Users))
 	}
 	if halves := b.ttft.parts(2, halfOfWindow); v.Valid && !v.Partial && !w.OpenLoop && min(halves[0].n, halves[1].n) >= 30 {
 		before, after := halves[0].quantile(0.5), halves[1].quantile(0.5)

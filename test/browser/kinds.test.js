@@ -65,6 +65,12 @@ inEachBrowser((open) => {
     await check.assertPrints(tab, "b200 USD 50.00", "h200 USD 2.50", bestOf("dear").name);
   });
 
+  it("weighs the price of memory against typed prices", async () => {
+    assert.notEqual(bestOf("memory-even").name, bestOf("memory-dear").name);
+    await assertPicksAs(await open("memory/report.html#price.b200=5&price.h200=3"), "memory-even");
+    await assertPicksAs(await open("memory/report.html#price.b200=500&price.h200=300"), "memory-dear");
+  });
+
   it("has a box for the one price that is missing, which takes no doubtful number", async () => {
     const tab = await open("partly/report.html");
     assert.deepEqual(await tab.page.$$eval(".prices input", (all) => all.map((box) => box.name)), ["price.h200"]);

@@ -81,6 +81,16 @@ inEachBrowser((open) => {
     assert.doesNotMatch(await tab.text(), /figures stand/);
   });
 
+  it("gives each finding's own figure once", async () => {
+    for (const [file, title] of [
+      ["good/report.html", "Only 3 requests completed"],
+      ["bad/report.html", "3 of 3 requests failed"],
+    ]) {
+      const findings = await (await open(file)).text("#findings");
+      assert.equal(findings.split(title).length, 2, findings);
+    }
+  });
+
   it("sorts what is not known last", async () => {
     const tab = await open("mixed/report.html");
     const hitRate = (row) => (row["Hit rate"] === "-" ? null : check.valueOf(row["Hit rate"]));

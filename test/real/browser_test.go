@@ -52,9 +52,11 @@ func TestTheWorkloadViewInABrowser(t *testing.T) {
 }
 
 func TestASizingInABrowser(t *testing.T) {
-	dir := t.TempDir()
-	reprise(t, 0, "size", "--agents", "100", "--model", "MiniMaxAI/MiniMax-M2.5", "--gpu-hour-price", "h200=3,b200=5",
-		"--out", dir)
+	dir := pagesFolder(t)
+	question := []string{"size", "--agents", "100", "--model", "MiniMaxAI/MiniMax-M2.5"}
+	reprise(t, 0, append(question, "--gpu-hour-price", "h200=3,b200=5", "--out", dir)...)
+	reprise(t, 0, append(question, "--out", dir+"/unpriced")...)
+	reprise(t, 0, append(question, "--gpu-hour-price", "h200=3,b200=50", "--out", dir+"/dear")...)
 	browse(t, "size", "priced", dir)
 }
 

@@ -39,6 +39,10 @@ func TestTwoKindsOfGPUInABrowser(t *testing.T) {
 		}
 		reprise(t, 0, command...)
 	}
+	memory := []string{"report", dir + "/h200", dir + "/b200", "--no-figures", "--dram-price", "40"}
+	reprise(t, 0, append(memory, "--out", dir+"/memory")...)
+	reprise(t, 0, append(memory, "--gpu-hour-price", "b200=5,h200=3", "--out", dir+"/memory-even")...)
+	reprise(t, 0, append(memory, "--gpu-hour-price", "b200=500,h200=300", "--out", dir+"/memory-dear")...)
 	browse(t, "kinds", "kinds", dir)
 }
 

@@ -13,8 +13,8 @@ import (
 // the peak's sessions, at their own times and with their own pauses.
 const wholePeak = 1000
 
-// MultipleAt gives such a level as a multiple of the recorded load.
-func MultipleAt(level int) float64 { return float64(level) / wholePeak }
+// TimesThePeak gives such a level as a multiple of the recorded load.
+func TimesThePeak(level int) float64 { return float64(level) / wholePeak }
 
 func levelAt(multiple float64) int { return int(math.Round(multiple * wholePeak)) }
 
@@ -57,7 +57,7 @@ func (r *Recording) inAnHour(amount float64) float64 {
 }
 
 // sessionsAt is about how many are at work at a level.
-func (r *Recording) sessionsAt(level int) float64 { return max(1, r.Peak.Agents) * MultipleAt(level) }
+func (r *Recording) sessionsAt(level int) float64 { return max(1, r.Peak.Agents) * TimesThePeak(level) }
 
 // usage is an hour of the peak as it was recorded, times a load, of whose input a share is cached.
 func (r *Recording) usage(load float64, hitRate *float64) *answer.Usage {
@@ -82,7 +82,7 @@ func (s *Settings) runnable(level int) int {
 // cellName is that of a sweep's cell at such a level.
 func (s *Settings) cellName(c *answer.Configuration, level int) string {
 	if s.SizesPeak() {
-		return store.NewDayCell(c.Deployment, MultipleAt(level), 1).Name
+		return store.NewDayCell(c.Deployment, TimesThePeak(level), 1).Name
 	}
 	return store.NewCell(c.Deployment, level, 1).Name
 }
@@ -91,7 +91,7 @@ func (s *Settings) cellName(c *answer.Configuration, level int) string {
 func playPeak(d *config.Settings) {
 	for _, level := range d.Users {
 		if level != config.Auto {
-			d.Load = append(d.Load, MultipleAt(level))
+			d.Load = append(d.Load, TimesThePeak(level))
 		}
 	}
 	d.Users, d.Stretch = nil, config.Stretch{Busiest: true}

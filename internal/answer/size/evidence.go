@@ -73,7 +73,7 @@ func (s *Sizer) play(ctx context.Context, c predict.Case, level int, of sample) 
 // replica is one of the draws of a case. The first is the one that a plan would predict.
 func (s *Sizer) replica(c predict.Case, level, draw int) predict.Case {
 	if s.day != nil {
-		load := MultipleAt(level)
+		load := TimesThePeak(level)
 		return c.Part(load, float64(c.Settings.Seed-s.Seed)*math.Phi+float64(draw)*load)
 	}
 	if draw > 0 {

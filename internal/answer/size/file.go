@@ -130,9 +130,9 @@ func (r *Result) EntryOf(o *answer.Option) *Entry {
 	}
 	if r.Settings.SizesPeak() {
 		e.PerUserMonth, e.WholeNodes.PerUserMonth = nil, nil
-		e.Peak = &PeakCapacity{PerReplica: MultipleAt(o.UsersPerReplica), Met: MultipleAt(o.Carries)}
+		e.Peak = &PeakCapacity{PerReplica: TimesThePeak(o.UsersPerReplica), Met: TimesThePeak(o.Carries)}
 		if o.Range != nil {
-			e.Peak.Low, e.Peak.High = new(MultipleAt(o.Range.Low)), new(MultipleAt(o.Range.High))
+			e.Peak.Low, e.Peak.High = new(TimesThePeak(o.Range.Low)), new(TimesThePeak(o.Range.High))
 		}
 	} else {
 		e.UsersPerReplica, e.Capacity, e.CapacityRange = &o.UsersPerReplica, answer.EndsOf(o.Capacity), o.Range

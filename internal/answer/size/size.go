@@ -95,6 +95,8 @@ type Result struct {
 	ConfirmHours ConfirmHours
 	// Unstartable says why there is none, if reprise cannot start that option's server.
 	Unstartable error
+	// Picks are the answers at other prices, if some are not known.
+	Picks []Pick
 }
 
 // IsOpen reports whether the range of the best fleet is too wide to buy by.
@@ -134,32 +136,40 @@ func (s *Sizer) Run(ctx context.Context) (*Result, error) {
 	if len(r.Options) == 0 {
 		return r, nil
 	}
-	s.compare(r, concluded)
-	if err := s.detail(ctx, r); err != nil {
+	r.Options = bestOfTheirKind(r.Options)
+	s.findBestOfModels(r)
+	picks := s.demand.Picks(r.Options)
+	if err := s.detail(ctx, r, picks); err != nil {
 		return nil, err
 	}
-	r.Fewest, r.Most = s.demand.Ends(r.Options[0])
+	s.weigh(r, func(d answer.Demand) []*answer.Option { return ofModel(concluded.Options(d), r.Options[0].Model) })
+	for _, p := range picks {
+		r.Picks = append(r.Picks, s.answerFor(p, *r, concluded))
+	}
 	r.Rivals = s.demand.RivalsOf(r.Options)
-	r.Bill = s.bill(r)
 	if r.Unstartable = s.checkStart(r.Options[0]); r.Unstartable == nil {
 		r.Confirm, r.ConfirmHours, err = s.confirm(r.Options[0], r.SLO)
 	}
 	return r, err
 }
 
-// compare holds the best option against the other models, and against its own under other conditions.
-func (s *Sizer) compare(r *Result, concluded *answer.Answer) {
+// weigh holds the best option against the ends of its range, an API, and the options under other conditions.
+func (s *Sizer) weigh(r *Result, optionsFor func(answer.Demand) []*answer.Option) {
 	best := r.Options[0]
-	under := func(d answer.Demand) *answer.Option { return first(ofModel(concluded.Options(d), best.Model)) }
-	r.AtHalf, r.AtTwice = under(s.demand.Times(half)), under(s.demand.Times(twice))
-	r.Saving = answer.SavingOf(ofModel(r.Options, best.Model), s.demand)
+	r.Fewest, r.Most = s.demand.Ends(best)
+	r.Bill = s.bill(r)
+	r.AtHalf, r.AtTwice = first(optionsFor(s.demand.Times(half))), first(optionsFor(s.demand.Times(twice)))
+	r.Saving = answer.SavingOf(optionsFor(s.demand), s.demand)
 
 	byNodes := s.demand
 	byNodes.WholeNodes = true
-	if same, _ := byNodes.Buy(best.Configuration, best.Carries); !same.TakesUpTo(1, under(byNodes)) {
-		r.InWholeNodes = under(byNodes)
+	r.InWholeNodes = first(optionsFor(byNodes))
+	if same, _ := byNodes.Buy(best.Configuration, best.Carries); same.TakesUpTo(1, r.InWholeNodes) {
+		r.InWholeNodes = nil
 	}
-	r.Options = bestOfTheirKind(r.Options)
+}
+
+func (s *Sizer) findBestOfModels(r *Result) {
 	for i := range r.Models {
 		r.Models[i].Best = first(slices.DeleteFunc(slices.Clone(r.Options), func(o *answer.Option) bool {
 			return s.layoutOf(o).model != r.Models[i].Name
@@ -310,7 +320,7 @@ func (s *Sizer) newProgress(slo store.SLO) func(*layout) {
 // LevelText is like "21 sessions" or "0.35 times the recorded peak".
 func (s *Settings) LevelText(level int) string {
 	if s.SizesPeak() {
-		return fmt.Sprintf("%g times the recorded peak", MultipleAt(level))
+		return fmt.Sprintf("%g times the recorded peak", TimesThePeak(level))
 	}
 	return format.Plural(level, "session")
 }
@@ -340,11 +350,17 @@ func (s *Sizer) layoutOf(o *answer.Option) *layout {
 	return s.layouts[slices.IndexFunc(s.layouts, func(l *layout) bool { return l.cell.ServerKey() == o.ServerKey() })]
 }
 
-// detail predicts each option at its own load, and the best on each kind of GPU at both ends of its range.
-func (s *Sizer) detail(ctx context.Context, r *Result) error {
+// detail predicts each option at its own load. The picks and the best on each kind of GPU also get their ranges.
+func (s *Sizer) detail(ctx context.Context, r *Result, picks []answer.Pick[*answer.Option]) error {
+	mayBeBought := map[*answer.Option]bool{r.Options[0]: true}
+	for _, p := range picks {
+		mayBeBought[p.Best] = true
+	}
 	var jobs []func() error
-	for _, o := range answer.Leaders(r.Options) {
-		jobs = append(jobs, func() error { return s.findRange(ctx, o) })
+	for _, o := range r.Options {
+		if mayBeBought[o] || slices.Contains(answer.Leaders(r.Options), o) {
+			jobs = append(jobs, func() error { return s.findRange(ctx, o) })
+		}
 	}
 	if r.SLO != r.Asked {
 		jobs = append(jobs, func() (err error) {
@@ -352,9 +368,9 @@ func (s *Sizer) detail(ctx context.Context, r *Result) error {
 			return err
 		})
 	}
-	for i, o := range r.Options {
+	for _, o := range r.Options {
 		var of sample // a runner-up shows only its speeds, which need no more requests than the SLO does
-		if i == 0 {
+		if mayBeBought[o] {
 			of.sessions = billedSessions
 		}
 		jobs = append(jobs, func() error {

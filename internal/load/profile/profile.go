@@ -150,8 +150,8 @@ func (p *profiler) conclude(outer context.Context) {
 	case cause != nil && cause != errTimeUp:
 		p.profile.Reason = cause.Error()
 	case min(steps, prefills) < leastProbes:
-		const message = "the time was enough for only %d decode steps and %d prefills; give a longer --duration"
-		p.profile.Reason = fmt.Sprintf(message, steps, prefills)
+		const message = "the time was enough for only %s and %s; give a longer --duration"
+		p.profile.Reason = fmt.Sprintf(message, format.Plural(steps, "decode step"), format.Plural(prefills, "prefill"))
 	case silence > p.Settings.Duration/3:
 		p.profile.Reason = fmt.Sprintf("the server finished no probe in the last %s; see its log", format.Clock(silence))
 	default:

@@ -51,7 +51,17 @@ function append(element, content) {
  * @param {string} sentence
  */
 function withCode(sentence) {
-  return sentence.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", null, part) : part));
+  return sentence
+    .split(/`([^`]+)`/)
+    .flatMap((part, i) => (i % 2 ? el("code", null, withFlags(part)) : withFlags(part)));
+}
+
+/**
+ * Keeps each flag on one line, since a browser would break it at its hyphens.
+ * @param {string} text
+ */
+function withFlags(text) {
+  return text.split(/(--[a-z][a-z-]{0,30})/).map((part, i) => (i % 2 ? el("span", { class: "flag" }, part) : part));
 }
 
 /** The data that the page carries. */

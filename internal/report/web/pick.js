@@ -1,27 +1,23 @@
 // The best at the reader's prices. The data says at which prices each pick holds, so nothing is ranked here.
 
 import { pageData } from "#web/dom.js";
-import { priceOf } from "#web/price.js";
+import { amountOf, priceOf } from "#web/price.js";
 
-/** @type {Choice[]} */
-const choices = (pageData.overview?.briefs ?? []).flatMap((/** @type {Brief} */ brief) => brief.choice ?? []);
+/** @type {Brief[]} */
+const briefs = pageData.overview?.briefs ?? [pageData.brief ?? []].flat();
+const choices = briefs.flatMap((brief) => brief.choice ?? []);
 
-/**
- * @param {string} hardware
- * @param {PickedBest} pick
- */
-function relativePrice(hardware, pick) {
-  return Number(priceOf(hardware)) / Number(priceOf(pick.hardware));
+/** @param {Limit} limit */
+function holds({ lower, upper }) {
+  return amountOf(lower) <= amountOf(upper);
 }
 
 /**
  * There is none until every kind of GPU has a price.
  * @param {Choice} choice
  */
-function pickOf({ kinds, picks }) {
-  /** @param {PickedBest} pick */
-  const holds = (pick) => Object.entries(pick.floors).every(([kind, floor]) => relativePrice(kind, pick) >= floor);
-  return kinds.every(priceOf) ? picks.find(holds) : undefined;
+export function pickOf({ kinds, picks }) {
+  return kinds.every(priceOf) ? picks.find((pick) => pick.limits.every(holds)) : undefined;
 }
 
 /** @param {Brief} brief */
@@ -30,7 +26,7 @@ export function pointsOf({ points, choice }) {
   if (!pick) {
     return points;
   }
-  const rivals = pick.challengers.filter(({ hardware, ceiling }) => relativePrice(hardware, pick) <= ceiling);
+  const rivals = pick.challengers.filter(({ limit }) => holds(limit));
   if (rivals.length === 0) {
     return pick.points;
   }
@@ -40,12 +36,12 @@ export function pointsOf({ points, choice }) {
   return pick.contested.map((point) => ({ ...point, text: point.text.replace("{challengers}", () => names) }));
 }
 
-/** @param {{link?: string, is_best?: boolean}} item a run, or a row that links to one */
-export function isBest({ link, is_best: wasBest }) {
+/** @param {{link?: string, key?: string, is_best?: boolean}} item a run, a fleet, or the row of one */
+export function isBest({ link, key = link, is_best: wasBest }) {
   for (const choice of choices) {
     const pick = pickOf(choice);
-    if (pick && (link === pick.link || link === choice.link)) {
-      return link === pick.link;
+    if (pick && (key === pick.key || key === choice.key)) {
+      return key === pick.key;
     }
   }
   return Boolean(wasBest);

@@ -1,4 +1,4 @@
-// Costs at the prices that the reader types. The data has each amount at a price of 1.
+// Costs at the prices that the reader types. The data has each amount as so many GPU-hours, and the money for tiers.
 
 import { el, onScreen, pageData } from "#web/dom.js";
 import { money } from "#web/format.js";
@@ -65,17 +65,26 @@ export function priceOf(hardware) {
 
 const hasGivenPrices = Object.keys(prices.given).length > 0;
 
-function currency() {
+export function currency() {
   return (!hasGivenPrices && link.get("currency")) || prices.currency;
 }
 
 /**
- * @param {UnitCost} cost
+ * It is 0 without a price.
+ * @param {Charge} charge
+ */
+export function amountOf({ hardware, gpu_hours: gpuHours, tiers, among }) {
+  const price = priceOf(hardware);
+  return price && gpuHours ? (gpuHours * price + tiers) / among : 0;
+}
+
+/**
+ * @param {Charge} charge
  * @returns {Field}
  */
-export function priced({ hardware, amount }) {
-  const price = priceOf(hardware);
-  return price ? { text: money(currency(), amount * price), value: amount * price } : { text: "-" };
+export function priced(charge) {
+  const value = amountOf(charge);
+  return value ? { text: money(currency(), value), value } : { text: "-" };
 }
 
 /**
@@ -118,8 +127,7 @@ function priceView(hardware) {
  * @param {Brief} brief
  */
 export function pricesView({ points, choice }) {
-  const pricings = points.flatMap((point) => point.pricing ?? []);
-  const wanted = pricings.flatMap(({ hardware, others }) => [hardware, ...others.map((other) => other.cost.hardware)]);
+  const wanted = points.flatMap((point) => point.pricing?.amounts.price.hardware ?? []);
   const kinds = [...new Set([...Object.keys(prices.given), ...(choice?.kinds ?? []), ...wanted])];
   // One given price stands on the card of the cost.
   if (kinds.length < 2 && wanted.length === 0) {
@@ -136,19 +144,13 @@ export function pricesView({ points, choice }) {
 }
 
 /**
- * What the best on each other kind of GPU costs. That is less only on a page that cannot pick again.
- * @param {Pricing} pricing
- * @param {number} price
+ * What the best on each other kind of GPU costs.
+ * @param {Charge[]} others
  */
-function othersView(pricing, price) {
-  return pricing.others.map(({ name, cost }) => {
-    const { text, value } = priced(cost);
-    // Equal costs may differ by an error of rounding.
-    if (value && value < pricing.amounts.user * price * (1 - 1e-9)) {
-      const remedy = "The fleet here has the fewest GPUs; give these prices with --gpu-hour-price to search by cost.";
-      return el("p", { class: "warning" }, `At these prices, ${name} costs less: ${text}. ${remedy}`);
-    }
-    return value && el("p", null, `On ${cost.hardware || "other GPUs"}, the best costs ${text}.`);
+function othersView(others) {
+  return [...new Set(others.map((other) => other.hardware))].map((kind) => {
+    const least = Math.min(...others.filter((other) => other.hardware === kind).map(amountOf));
+    return el("p", null, `On ${kind || "other GPUs"}, the best costs ${money(currency(), least)}.`);
   });
 }
 
@@ -157,18 +159,13 @@ function othersView(pricing, price) {
  * @param {Point} point
  * @param {Pricing} pricing
  */
-export function typedCost(point, pricing) {
-  const price = priceOf(pricing.hardware);
-  if (!price) {
-    const text = `${pricing.hardware ? `The ${pricing.hardware}` : "A GPU"} has no price.`;
-    return [el("b", { class: "gist" }, point.gist), el("p", null, text, onScreen("Type that of an hour below."))];
+export function typedCost(point, { gist, text, amounts, others }) {
+  const { hardware } = amounts.price;
+  if (!priceOf(hardware)) {
+    const lack = `${hardware ? `The ${hardware}` : "A GPU"} has no price.`;
+    return [el("b", { class: "gist" }, point.gist), el("p", null, lack, onScreen("Type that of an hour below."))];
   }
   /** @param {string} template */
-  const withAmounts = (template) =>
-    template.replace(/\{(\w+)\}/g, (_, name) => money(currency(), pricing.amounts[name] * price));
-  return [
-    el("b", { class: "gist" }, withAmounts(pricing.gist)),
-    el("p", null, withAmounts(pricing.text)),
-    othersView(pricing, price),
-  ];
+  const withAmounts = (template) => template.replace(/\{(\w+)\}/g, (_, name) => priced(amounts[name]).text);
+  return [el("b", { class: "gist" }, withAmounts(gist)), el("p", null, withAmounts(text)), othersView(others)];
 }

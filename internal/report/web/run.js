@@ -32,8 +32,8 @@ function latencyCurves(run, detail) {
 
 /** @param {RunAnswer["findings"]} findings */
 function findingsView(findings) {
-  const paragraphs = findings.map(({ severity, title, message }) =>
-    el("p", null, el("b", { class: severity }, `${title}. `), message.replace(`${title}: `, "")),
+  const paragraphs = findings.map(({ severity, title, text }) =>
+    el("p", null, el("b", { class: severity }, title), text.slice(title.length)),
   );
   return findings.length > 0 && [section("Findings"), el("div", { id: "findings", class: "card" }, paragraphs)];
 }

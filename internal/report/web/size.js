@@ -6,12 +6,13 @@ import { figure, legendItem } from "#web/chart.js";
 import { banner, el, notice, onScreen, pageData, section, seriesColour } from "#web/dom.js";
 import * as link from "#web/link.js";
 import { live } from "#web/live.js";
-import { isPriceParameter } from "#web/price.js";
+import { isBest, pickOf } from "#web/pick.js";
+import { amountOf, currency, isPriceParameter, priceNames, priceOf } from "#web/price.js";
 import { linearScale, logScale } from "#web/scale.js";
 import { scatter } from "#web/scatter.js";
 import { isSortParameter, tableView } from "#web/table.js";
 
-/** @type {SizeData & {confirm: string[]}} */
+/** @type {SizeData} */
 const data = pageData;
 
 const hardwareKinds = [...new Set(data.options.map((option) => option.fleet.hardware))].sort();
@@ -21,21 +22,25 @@ function inkOf(hardware) {
   return seriesColour(1 + hardwareKinds.indexOf(hardware));
 }
 
+function isPriced() {
+  return hardwareKinds.every(priceOf);
+}
+
 /** @returns {Mark[]} */
 function shownMarks() {
-  return data.options.flatMap(({ name, fleet, gpus, cost: price }, place) => {
-    const cost = data.is_priced ? price : gpus;
-    if (cost === null || fleet.speed_p50 === null || link.getAll("hide").includes(fleet.hardware)) {
+  return data.options.flatMap((option) => {
+    const { key: name, fleet, gpus } = option;
+    if (fleet.speed_p50 === null || link.getAll("hide").includes(fleet.hardware)) {
       return [];
     }
     return {
       x: { v: fleet.speed_p50 },
-      y: { v: cost },
+      y: { v: isPriced() ? amountOf(option.cost) : gpus },
       name,
       about: `replicas: ${fleet.replicas}; GPUs: ${gpus}; ${fleet.source}`,
       ink: inkOf(fleet.hardware),
       symbol: fleet.offload === "off" ? "circle" : "diamond",
-      isBest: place === 0,
+      isBest: isBest(option),
     };
   });
 }
@@ -58,21 +63,24 @@ function optionsChart() {
   const speeds = marks.map((mark) => mark.x.v);
   const costs = marks.map((mark) => mark.y.v);
   const x = linearScale("Tokens/s for each user, median", speeds);
-  const y = logScale(data.is_priced ? data.cost_label : "GPUs", costs);
+  const y = logScale(isPriced() ? `${currency()} ${data.cost_label}` : "GPUs", costs);
   const title = "Lower is cheaper, and further right is faster for each user";
   return figure({ title, source: "PREDICTED", isMain: true, option: scatter(marks, [], x, y) });
 }
 
 /** @param {Table} table */
 function optionsView(table) {
-  const title = `${data.is_priced ? "Cost" : "GPUs"} against speed`;
-  return [
-    el(
-      "section",
-      { class: "together" },
-      section(title, "Each point is a fleet that meets the SLO.", onScreen("Click a name to hide it.")),
-      live(["hide"], () => [legendView(), optionsChart()]),
+  const chart = () => [
+    section(
+      `${isPriced() ? "Cost" : "GPUs"} against speed`,
+      "Each point is a fleet that meets the SLO.",
+      onScreen("Click a name to hide it."),
     ),
+    legendView(),
+    optionsChart(),
+  ];
+  return [
+    el("section", { class: "together" }, live(["hide", ...priceNames], chart)),
     section("Every option", "A replica is one server of the fleet, and a node is one machine."),
     tableView("options", table),
   ];
@@ -87,6 +95,19 @@ function list(title, texts) {
   return items.length > 0 && [section(title), el("ul", null, items)];
 }
 
+/**
+ * A part of the page that is about the best fleet, which the reader's prices may change.
+ * @param {(purchase: Purchase) => Content} build
+ */
+function ofPurchase(build) {
+  return live(priceNames, () => {
+    const pick = data.brief?.choice && pickOf(data.brief.choice);
+    const purchase = (pick && data.purchases.findLast(({ key }) => key === pick.key)) || data.purchases[0];
+    document.title = purchase.title;
+    return build(purchase);
+  });
+}
+
 start({
   knows: (name, value) =>
     (name === "hide" && hardwareKinds.includes(value)) ||
@@ -94,13 +115,13 @@ start({
     isSortParameter({ options: data.table, models: data.models }, name, value),
   view: () => [
     banner(data.note),
-    el("h1", null, data.title),
+    ofPurchase(({ title }) => el("h1", null, title)),
     data.caveats.map((text) => notice(text)),
     data.brief && briefView(data.brief),
-    list("How to confirm it", data.confirm),
+    ofPurchase(({ confirm }) => list("How to confirm it", confirm)),
     data.models && [section("Each model", "All get the same requests."), tableView("models", data.models)],
     data.table && optionsView(data.table),
     list("What fell out", data.reasons),
-    list("What this rests on", data.assumptions),
+    ofPurchase(({ assumptions }) => list("What this rests on", assumptions)),
   ],
 });

@@ -35,9 +35,15 @@ interface Term {
   word: string;
   meaning: string;
 }
-interface UnitCost {
+interface Charge {
   hardware: string;
-  amount: number;
+  gpu_hours: number;
+  tiers: number;
+  among: number;
+}
+interface Limit {
+  lower: Charge;
+  upper: Charge;
 }
 interface Prices {
   currency: string;
@@ -47,11 +53,12 @@ interface Prices {
 interface Field {
   text: string;
   value?: number;
-  cost?: UnitCost;
+  cost?: Charge;
 }
 interface Row {
   fields: Field[];
   link?: string;
+  key?: string;
   is_best?: boolean;
   is_unusable?: boolean;
 }
@@ -62,11 +69,10 @@ interface Table {
 }
 
 interface Pricing {
-  hardware: string;
   gist: string;
   text: string;
-  amounts: Record<string, number>;
-  others: { name: string; cost: UnitCost }[];
+  amounts: Record<string, Charge>;
+  others: Charge[];
 }
 interface Point {
   topic: string;
@@ -75,17 +81,15 @@ interface Point {
   pricing?: Pricing;
 }
 interface PickedBest {
-  hardware: string;
-  /** Floors and ceilings are multiples of the price of its own hardware. */
-  floors: Record<string, number>;
-  link: string;
+  key: string;
+  limits: Limit[];
   points: Point[];
   contested: Point[];
-  challengers: { name: string; hardware: string; ceiling: number }[];
+  challengers: { name: string; hardware: string; limit: Limit }[];
 }
 interface Choice {
   kinds: string[];
-  link: string;
+  key: string;
   picks: PickedBest[];
 }
 interface Brief {
@@ -122,7 +126,7 @@ interface Trend {
 interface RunAnswer {
   title: string;
   brief: Brief;
-  findings: { severity: string; title: string; message: string }[];
+  findings: { severity: string; title: string; text: string }[];
   periods: Table | null;
   latency: Table | null;
   errors: Table | null;
@@ -195,7 +199,8 @@ interface ReportData {
 }
 
 interface SizeOption {
-  name: string;
+  key: string;
+  is_best: boolean;
   fleet: {
     source: string;
     hardware: string;
@@ -204,7 +209,7 @@ interface SizeOption {
     speed_p50: number | null;
   };
   gpus: number;
-  cost: number | null;
+  cost: Charge;
 }
 
 interface ProfileData {
@@ -225,19 +230,24 @@ interface ProfileChart {
   points: number[][];
 }
 
-interface SizeData {
+interface Purchase {
+  key: string;
   title: string;
+  confirm: string[];
+  assumptions: string[];
+}
+
+interface SizeData {
   note: string;
   prices: Prices;
   caveats: string[];
   brief: Brief | null;
   table: Table | null;
   models: Table | null;
-  is_priced: boolean;
   cost_label: string;
   options: SizeOption[];
   reasons: string[];
-  assumptions: string[];
+  purchases: Purchase[];
 }
 
 interface Session {

@@ -10,6 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 
+	"reprise/internal/base/format"
+
 	"reprise/internal/deploy"
 )
 
@@ -72,7 +74,8 @@ func forceAcceptance(recipe *yaml.Node, length float64) error {
 		}
 	}
 	if length > float64(most+1) {
-		return fmt.Errorf("drafts %d tokens a step, so `acceptance_length` cannot be %g; change one of them", most, length)
+		return fmt.Errorf("drafts %s a step, so `acceptance_length` cannot be %g; change one of them",
+			format.Plural(most, "token"), length)
 	}
 	return nil
 }

@@ -1,0 +1,86 @@
+package answer
+
+import "slices"
+
+// CohortPick is a configuration that is the best at some prices.
+type CohortPick struct {
+	Pick[*Configuration]
+	// Cohort is ranked as at those prices. Its rivals are those that no price changes.
+	Cohort *Cohort
+}
+
+// Kinds are the kinds of GPU that need a price for a ranking by cost.
+func (k *Cohort) Kinds() []string {
+	var kinds []string
+	for _, c := range withEvidence(k.Configurations) {
+		if !slices.Contains(kinds, c.Hardware) {
+			kinds = append(kinds, c.Hardware)
+		}
+	}
+	return kinds
+}
+
+func (c *Configuration) bid() bid { return bid{c.offer(0), c.PerHour()} }
+
+// Picks needs a cohort in which every configuration knows its GPUs.
+func (k *Cohort) Picks() []CohortPick {
+	carriers := slices.DeleteFunc(withEvidence(k.Configurations), func(c *Configuration) bool {
+		return c.Capacity.Met == 0 || c.isUseless()
+	})
+	all := picksAmong(carriers, (*Configuration).bid)
+	var picks []CohortPick
+	for _, p := range all {
+		ranked := k.heldAgainst(p.Best, nil, 1)
+		ranked.Configurations, ranked.Rivals = k.Configurations, nil
+		for _, c := range k.Candidates() {
+			limit, mayBe := k.rivalry(p.Best, c, all)
+			if mayBe && limit.alwaysHolds() {
+				ranked.Rivals = append(ranked.Rivals, c)
+			} else if mayBe {
+				p.Challengers = append(p.Challengers, Challenger[*Configuration]{c, limit})
+			}
+		}
+		picks = append(picks, CohortPick{p, ranked})
+	}
+	return picks
+}
+
+// heldAgainst ranks a configuration and another, which may be nil, as if the other took so many times its money.
+func (k *Cohort) heldAgainst(best, other *Configuration, ratio float64) *Cohort {
+	ranked := *k
+	ranked.Configurations = []*Configuration{best}
+	if slices.Contains(k.Configurations, other) {
+		ranked.Configurations = append(ranked.Configurations, other)
+	}
+	ranked.Ranking = rankBy(ranked.Configurations, ByCost, func(c *Configuration) float64 {
+		if c == best {
+			return 1
+		}
+		return ratio
+	})
+	if k.IsTuned() {
+		ranked.widenRivals()
+	}
+	return &ranked
+}
+
+// rivalry finds the limit within which a candidate is a rival of the best. It reports false if that cannot hold while
+// the best is the best.
+func (k *Cohort) rivalry(best, c *Configuration, picks []Pick[*Configuration]) (Limit, bool) {
+	isRival := func(ratio float64) bool {
+		ranked := k.heldAgainst(best, c, ratio)
+		return ranked.Best != best || slices.Contains(ranked.Rivals, c)
+	}
+	if c == best || !isRival(1/farApart) {
+		return Limit{}, false
+	}
+	_, ceiling := boundary(isRival)
+	for _, p := range picks {
+		// The best takes no more than this, or the other pick would have its place.
+		most := p.Best.PerHour().Per(best.bid().floor(p.Best.bid()))
+		if (Limit{c.PerHour().Per(ceiling), most}).neverHolds() {
+			return Limit{}, false
+		}
+	}
+	return Limit{c.PerHour().Per(ceiling), best.PerHour()}, true
+}
