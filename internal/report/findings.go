@@ -15,14 +15,18 @@ type finding struct {
 	Text string `json:"text"`
 }
 
+// newFinding does not repeat a title with which the message opens.
+func newFinding(severity summary.Severity, title, message string) finding {
+	if !strings.HasPrefix(message, title) {
+		message = title + ". " + message
+	}
+	return finding{severity, title, message}
+}
+
 func findingsOf(s *summary.Summary) []finding {
 	var list []finding
 	for _, f := range s.Verdict.Findings {
-		title, text := s.Title(f.Code), f.Message
-		if !strings.HasPrefix(text, title) {
-			text = title + ". " + text
-		}
-		list = append(list, finding{f.Severity, title, text})
+		list = append(list, newFinding(f.Severity, s.Title(f.Code), f.Message))
 	}
 	return list
 }

@@ -46,9 +46,14 @@ var figureWords = map[string]string{
 	"tpot_ms.p90":       "TPOT at p90",
 }
 
-func stepText(day *answer.Day) string {
+// stepsOn are those of a day's steps that are in this figure.
+func (f trendFigure) stepsOn(day *answer.Day) []summary.Change {
+	return slices.DeleteFunc(slices.Clone(day.Steps), func(change summary.Change) bool { return change.Name != f.name })
+}
+
+func stepText(changes []summary.Change) string {
 	var steps []string
-	for _, change := range day.Steps {
+	for _, change := range changes {
 		steps = append(steps, cmp.Or(figureWords[change.Name], change.Name)+" "+format.Maybe(change.Share, format.Change))
 	}
 	return format.List(steps...)
@@ -63,7 +68,7 @@ func historyStatements(k *answer.Cohort) []statement {
 		text := fmt.Sprintf("%s ran on %d days, and its answer is that of the latest runs.", capitalised(c.Name), len(c.Trend.Days))
 		for _, day := range c.Trend.Days {
 			if len(day.Steps) > 0 {
-				text += fmt.Sprintf(" It stepped on %s: %s.", day.Date, stepText(day))
+				text += fmt.Sprintf(" It stepped on %s: %s.", day.Date, stepText(day.Steps))
 			}
 		}
 		block = append(block, statement{Text: text})
@@ -90,7 +95,7 @@ func (r *Report) historyTable() *table {
 				}
 				fields = append(fields, value)
 			}
-			t.Rows = append(t.Rows, row{Fields: append(fields, words(stepText(day))), Link: r.links[day.Result]})
+			t.Rows = append(t.Rows, row{Fields: append(fields, words(stepText(day.Steps))), Link: r.links[day.Result]})
 		}
 	}
 	return t.orNil()
@@ -118,7 +123,7 @@ func (r *Report) trendData() []trendData {
 			chart := trendData{Title: title, Label: f.label, Source: string(c.Cohort.Source)}
 			for _, day := range c.Trend.Days {
 				if value := f.at(day.Result); value != nil {
-					chart.Days = append(chart.Days, trendDay{day.Date, value, stepText(day)})
+					chart.Days = append(chart.Days, trendDay{day.Date, value, stepText(f.stepsOn(day))})
 				}
 			}
 			charts = append(charts, chart)
@@ -127,7 +132,8 @@ func (r *Report) trendData() []trendData {
 	return charts
 }
 
-// historyPanels have a place for each day on which anything ran. A broken line stands before a day that stepped.
+// historyPanels have a place for each day on which anything ran. A broken line stands before a day on which
+// the panel's figure stepped.
 func (r *Report) historyPanels() []*plot.Plot {
 	var dates []string
 	dateOf := map[*answer.Result]string{}
@@ -162,7 +168,7 @@ func (r *Report) historyPanels() []*plot.Plot {
 		style := draw.LineStyle{Color: color.Gray{Y: 30}, Width: 1, Dashes: []vg.Length{3, 3}}
 		for _, c := range r.trending() {
 			for _, day := range c.Trend.Days {
-				if at := place(day.Date) - 0.5; len(day.Steps) > 0 {
+				if at := place(day.Date) - 0.5; len(f.stepsOn(day)) > 0 {
 					p.Add(&plotter.Line{XYs: plotter.XYs{{X: at}, {X: at, Y: p.Y.Max}}, LineStyle: style})
 				}
 			}

@@ -116,7 +116,7 @@ func overloadPoint(p *summary.Probed) point {
 func probeFindings(p *summary.Probed) (findings []finding) {
 	const most = 20
 	add := func(code summary.Code, text string, args ...any) {
-		findings = append(findings, finding{summary.Warning, code.Title(), fmt.Sprintf(text, args...)})
+		findings = append(findings, newFinding(summary.Warning, code.Title(), fmt.Sprintf(text, args...)))
 	}
 	for _, o := range p.Overloads[:min(most, len(p.Overloads))] {
 		add(summary.Overloaded, "From %s to %s, %s requests waited on average. %s",

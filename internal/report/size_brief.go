@@ -15,11 +15,18 @@ func (s Size) brief() brief {
 	}
 	workload := fmt.Sprintf("The load is %s, replayed from %s. %s The service target (SLO) is %s.",
 		load, tracesText(s.Settings.Traces), sentences(s.peakText(), s.usageText()), sloText(s.SLO))
-	cost := s.pricing().at(s.Demand.Prices, s.Settings.Currency)
-	if cost.Pricing == nil {
-		cost.Text = s.costText()
+	return brief{Source: store.Predicted, Workload: workload, Points: s.points(s.costPoint(), s.rivalsText()), Choice: s.choice()}
+}
+
+func (s Size) costPoint() point {
+	p := s.pricing()
+	if s.Options[0].Paid.PerMonth != nil {
+		p.Text = s.costText()
 	}
-	return brief{Source: store.Predicted, Workload: workload, Points: s.points(cost, s.rivalsText()), Choice: s.choice()}
+	if len(s.Picks) > 1 {
+		p.Text += " Not every kind of GPU has a price, so this is the fleet with the fewest GPUs."
+	}
+	return p.at(s.Demand.Prices, s.Settings.Currency)
 }
 
 func (s Size) points(cost point, rivals string) []point {

@@ -8,6 +8,7 @@ import (
 
 	"reprise/internal/answer"
 	"reprise/internal/base/format"
+	"reprise/internal/store"
 	"reprise/internal/summary"
 	"reprise/internal/sweep/capacity"
 )
@@ -61,6 +62,9 @@ func capacityField(c *answer.Configuration) field {
 
 // gapCapField gives the cap on each gap, or else that on a session's idle time.
 func gapCapField(w *summary.Workload) field {
+	if w.Timing == store.TimingNone {
+		return field{Text: "no gaps", Value: new(0.0)}
+	}
 	limit, unit := w.MaxDelay, "s"
 	if limit == nil && w.SessionIdleCap > 0 {
 		limit, unit = &w.SessionIdleCap, "s idle"

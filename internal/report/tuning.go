@@ -72,7 +72,7 @@ func settingsPoint(factors []answer.Factor) point {
 	add(answer.MattersNot, "The choice of %s does not matter: each value comes within 10%% of the best.")
 	add(answer.MayMatter, "The runs do not settle whether the choice of %s matters.")
 	add(answer.NotPredicted, "Only a measurement can tell whether the choice of %s matters.")
-	gist := fmt.Sprintf("%d of %d are known to matter", len(names[answer.Matters]), len(factors))
+	gist := fmt.Sprintf("%d of %d known to matter", len(names[answer.Matters]), len(factors))
 	return point{Topic: "Settings", Gist: gist, Text: sentences(texts...)}
 }
 

@@ -46,10 +46,16 @@ inEachBrowser((open) => {
     const days = chart.series.at(-1).data;
     assert.ok(days[1].value[1] >= 55 && days[2].value[1] < days[1].value[1]);
     const [{ history }] = readJSON("history", "answer.json").configurations;
-    assert.deepEqual(
-      days.map((day) => day.symbol === "diamond"),
-      history.map((day) => day.steps.length > 0),
-    );
+    for (const [axis, figure] of [
+      ["TPOT", "tpot_ms.p50"],
+      ["TTFT", "ttft_ms.p50"],
+    ]) {
+      const { series } = (await tab.charts()).find(({ y }) => y.name.startsWith(axis));
+      assert.deepEqual(
+        series.at(-1).data.map((day) => day.symbol === "diamond"),
+        history.map((day) => day.steps.some(({ name }) => name === figure)),
+      );
+    }
     await assertWhole(tab, "history");
     await tab.click("#history a");
     const tpot = (await tab.rows("latency")).find((row) => row[""] === "TPOT");
@@ -95,7 +101,7 @@ inEachBrowser((open) => {
   it("finds a probe's overload, in words and in hours on its chart", async () => {
     const tab = await open("probe/report.html");
     check.assertHas((await tab.cards()).Result, "10m00s", "2h30m to 2h40m");
-    check.assertHas(await tab.text("#findings"), "20.0%", "90.0%");
+    check.assertHas(await tab.text("#findings"), "From 2h30m to 2h40m, 30.0 requests", "20.0%", "90.0%");
     assert.deepEqual(column(await tab.rows("periods"), "Waiting").map(check.valueOf), [0, 0, 5, 0]);
     const queue = (await tab.charts()).find(({ name }) => name === "Queue");
     const peak = queue.series.find(({ name }) => name === "Waiting").data.filter(([, waiting]) => waiting === 30);

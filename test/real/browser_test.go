@@ -53,7 +53,7 @@ func TestTheWorkloadViewInABrowser(t *testing.T) {
 
 func TestASizingInABrowser(t *testing.T) {
 	dir := pagesFolder(t)
-	question := []string{"size", "--agents", "100", "--model", "MiniMaxAI/MiniMax-M2.5"}
+	question := []string{"size", "--agents", "100", "--model", "MiniMaxAI/MiniMax-M2.5", "--hardware", "h200,b200"}
 	reprise(t, 0, append(question, "--gpu-hour-price", "h200=3,b200=5", "--out", dir)...)
 	reprise(t, 0, append(question, "--out", dir+"/unpriced")...)
 	reprise(t, 0, append(question, "--gpu-hour-price", "h200=3,b200=50", "--out", dir+"/dear")...)

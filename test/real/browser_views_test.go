@@ -39,7 +39,14 @@ func TestTwoKindsOfGPUInABrowser(t *testing.T) {
 		}
 		reprise(t, 0, command...)
 	}
-	memory := []string{"report", dir + "/h200", dir + "/b200", "--no-figures", "--dram-price", "40"}
+	// With pools this small, a tier carries more users.
+	memory := []string{"report", "--no-figures", "--dram-price", "40"}
+	for _, hardware := range []string{"h200", "b200"} {
+		memory = append(memory, t.TempDir())
+		reprise(t, 0, "plan", "--model", "MiniMaxAI/MiniMax-M2.5", "--hardware", hardware, "--tp", "4", "--kv-cache", "8",
+			"--offload", "off,1000", "--traces", "synth", "--users", "auto", "--duration", "300", "--no-figures",
+			"--out", memory[len(memory)-1])
+	}
 	reprise(t, 0, append(memory, "--out", dir+"/memory")...)
 	reprise(t, 0, append(memory, "--gpu-hour-price", "b200=5,h200=3", "--out", dir+"/memory-even")...)
 	reprise(t, 0, append(memory, "--gpu-hour-price", "b200=500,h200=300", "--out", dir+"/memory-dear")...)

@@ -41,9 +41,19 @@ function append(element, content) {
   } else if (content instanceof Node) {
     element.append(content);
   } else if (content) {
-    const isProse = element.matches("p, li") && !element.matches(".as-written");
-    element.append(...(isProse ? withCode(String(content)) : [String(content)]));
+    element.append(...nodesOf(String(content), element));
   }
+}
+
+/**
+ * @param {string} text
+ * @param {Element} parent
+ */
+function nodesOf(text, parent) {
+  if (parent.matches("pre")) {
+    return withFlags(text);
+  }
+  return parent.matches("p, li") && !parent.matches(".as-written") ? withCode(text) : [text];
 }
 
 /**

@@ -43,6 +43,6 @@ function trendChart({ title, label, source, days }) {
  * @param {Trend[]} trends
  */
 export function historyView(table, trends) {
-  const caption = "Thin lines are 95% intervals. A diamond is a day that clearly differs from the one before.";
+  const caption = "Thin lines are 95% intervals. A diamond is a figure that clearly differs from the day before.";
   return [section("History", caption), grid(...trends.map(trendChart)), tableView("history", table)];
 }
