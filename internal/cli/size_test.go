@@ -151,6 +151,29 @@ func TestSizeAnswersFromTheRunsThatItAskedFor(t *testing.T) {
 	})
 }
 
+// These are the README's three commands. The server is a slower GPU than the one that the question names.
+func TestSizeThenProfileThenSizeFindsTheServersOwnCapacity(t *testing.T) {
+	inLab(t, func(l *lab) {
+		load := []string{"--traces", l.file("t.jsonl", varied), "--duration", "40"}
+		question := append([]string{"--developers", "200", "--gpu-hour-price", "h200=3", "--tp", "2", "--max-dram", "0"}, load...)
+		before := l.sizeFor(append(question, "--model", "nvidia/Llama-3.3-70B-Instruct-FP8")...)
+		l.sim("--tp", "2", "--hardware", l.file("slow.yaml", "like: h200\nfp8_tflops: 1000"))
+		measured := l.TempDir()
+		l.reprise("sweep", "run", filepath.Join(before.dir, "confirm.yaml"), "--profile", "--url", serverURL, "--out", measured).exits(0)
+		after := l.sizeFor(append(question, "--calibrate", measured)...)
+
+		spread := func(s sized) float64 { return float64(s.GPURange.High) / float64(s.GPURange.Low) }
+		if after.Options[0].GPUs <= before.Options[0].GPUs || spread(after) >= spread(before) {
+			l.Errorf("%d GPUs (%v) became %d (%v)", before.Options[0].GPUs, before.GPURange, after.Options[0].GPUs, after.GPURange)
+		}
+		carried := float64(*after.Options[0].Capacity.Met)
+		for users, meets := range map[int]bool{int(0.8 * carried): true, int(1.25*carried) + 1: false} {
+			run := l.run(varied, append(load[2:], "--users", strconv.Itoa(users))...).exits(0)
+			l.equal(fmt.Sprint("the SLO with ", users, " users"), run.SLO.Met, meets)
+		}
+	})
+}
+
 // The range must be what a plan finds for the same server, with its times at either end. The window is so long that
 // size pools no draws.
 func TestTheRangeOfAFleetFollowsThatOfItsCapacity(t *testing.T) {

@@ -145,12 +145,13 @@ export function pricesView({ points, choice }) {
 
 /**
  * What the best on each other kind of GPU costs.
- * @param {Charge[]} others
+ * @param {Pricing} pricing
  */
-function othersView(others) {
+function othersView({ gist, others }) {
   return [...new Set(others.map((other) => other.hardware))].map((kind) => {
     const least = Math.min(...others.filter((other) => other.hardware === kind).map(amountOf));
-    return el("p", null, `On ${kind || "other GPUs"}, the best costs ${money(currency(), least)}.`);
+    const cost = gist.replace("{user}", () => money(currency(), least));
+    return el("p", null, `On ${kind || "other GPUs"}, the best costs ${cost}.`);
   });
 }
 
@@ -159,7 +160,8 @@ function othersView(others) {
  * @param {Point} point
  * @param {Pricing} pricing
  */
-export function typedCost(point, { gist, text, amounts, others }) {
+export function typedCost(point, pricing) {
+  const { gist, text, amounts } = pricing;
   const { hardware } = amounts.price;
   if (!priceOf(hardware)) {
     const lack = `${hardware ? `The ${hardware}` : "A GPU"} has no price.`;
@@ -167,5 +169,5 @@ export function typedCost(point, { gist, text, amounts, others }) {
   }
   /** @param {string} template */
   const withAmounts = (template) => template.replace(/\{(\w+)\}/g, (_, name) => priced(amounts[name]).text);
-  return [el("b", { class: "gist" }, withAmounts(gist)), el("p", null, withAmounts(text)), othersView(others)];
+  return [el("b", { class: "gist" }, withAmounts(gist)), el("p", null, withAmounts(text)), othersView(pricing)];
 }
