@@ -50,6 +50,14 @@ func claudeReply(second int, id string, fresh, cached int, fields string) string
 	return claudeRow(second, "assistant", fmt.Sprintf(message, id, fresh, cached)+fields)
 }
 
+func TestAReplyOfAnUnknownTypeIsNotLostInSilence(t *testing.T) {
+	inLab(t, func(l *lab) {
+		misspelt := strings.Replace(claudeReply(2, "b", 64, 0, ""), "assistant", "Assistant", 1)
+		path := l.file("log.jsonl", claudeReply(1, "a", 64, 0, "")+"\n"+misspelt)
+		l.reprise("traces", "import", path, "--strict", "--out", filepath.Join(l.TempDir(), "t.jsonl")).exits(2, "line 2: type")
+	})
+}
+
 func TestClaudeCodeCompactsAndResumes(t *testing.T) {
 	inLab(t, func(l *lab) {
 		rows := []string{

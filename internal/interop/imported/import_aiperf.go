@@ -167,8 +167,12 @@ func (im *importer) addAIPerfRecord(in *aiperfRecord) error {
 	if m.Cached.Value != nil {
 		r.Cached = new(count("usage_prompt_cache_read_tokens", m.Cached))
 	}
-	if meta.Phase != "" && meta.Phase != "profiling" {
+	switch meta.Phase {
+	case "", "profiling":
+	case "warmup":
 		r.Phase = store.Warmup
+	default:
+		return errors.New("metadata.benchmark_phase: must be warmup or profiling")
 	}
 	switch e := in.Error; {
 	case meta.Cancelled:

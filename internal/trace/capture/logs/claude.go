@@ -71,6 +71,10 @@ func (f *fileReader) readClaude(row *object) {
 		kept.compacts = row.text("subtype") == "compact_boundary"
 		kept.interrupts = isInterruption(row.fields["message"])
 	default:
+		// Rows of new kinds come and go, but one with a reply's counts would be a request that is lost.
+		if row.child("message").has("usage") {
+			row.fail("type", "not valid for a row that has message.usage; write assistant")
+		}
 		return
 	}
 	kept.at, kept.timed = f.timeOf(row)
