@@ -91,6 +91,16 @@ inEachBrowser((open) => {
     }
   });
 
+  it("says how many requests were too long, when a server died, and which worker is full", async () => {
+    check.assertHas(await (await open("skipping/report.html")).text(".brief"), "33.3% of requests");
+    const dead = await open("dead/report.html");
+    assert.match(await dead.text(".brief"), /stopped answering \S+ into the run, at \d\d:\d\d:\d\d UTC/);
+    assert.doesNotMatch(await dead.text(), /Run longer/);
+    const fleet = await open("fleet/report.html");
+    const [, full] = await fleet.rows("workers");
+    check.assertHas(await fleet.text("#findings"), "95%", full.Worker);
+  });
+
   it("sorts what is not known last", async () => {
     const tab = await open("mixed/report.html");
     const hitRate = (row) => (row["Hit rate"] === "-" ? null : check.valueOf(row["Hit rate"]));

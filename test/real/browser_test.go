@@ -3,6 +3,8 @@
 package real
 
 import (
+	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -74,7 +76,7 @@ func TestThinAndOddResultsInABrowser(t *testing.T) {
 			c.Refuse(500, odd)
 		}
 	})
-	dir, working := t.TempDir(), serveMock(t, nil)
+	dir, working := pagesFolder(t), serveMock(t, nil)
 	reprise(t, 0, "run", "--url", working, "--traces", traces, "--label", "note="+odd, "--out", dir+"/good")
 	for hardware, gpus := range map[string]string{"b200": "1", "h200": "2"} {
 		reprise(t, 0, "run", "--url", working, "--traces", traces, "--hardware", hardware, "--gpus", gpus,
@@ -84,7 +86,34 @@ func TestThinAndOddResultsInABrowser(t *testing.T) {
 	reprise(t, 3, "run", "--url", refusing, "--traces", traces, "--out", dir+"/bad")
 	reprise(t, 0, "traces", "stats", traces, "--html", dir+"/workload.html")
 	reprise(t, 3, "report", "../../internal/interop/imported/testdata", dir+"/good", "--out", dir+"/mixed")
+	runWithFindings(t, dir, working, traces)
 	browse(t, "odd", "odd", dir)
+}
+
+// runWithFindings makes a run that skips the longest of three requests, one whose server dies, and one on two workers
+// whose pools are 5 and 95% full.
+func runWithFindings(t *testing.T, dir, working, traces string) {
+	reprise(t, 0, "run", "--url", working, "--traces", traces, "--max-context", "400", "--out", dir+"/skipping")
+
+	dying := serveMock(t, func(c *mock.Call) {
+		if c.N >= 2 {
+			c.Refuse(503, "gone")
+		} else {
+			c.Answer()
+		}
+	})
+	sessions := write(t, "sessions.jsonl", mock.Sessions(1, 6, 5))
+	reprise(t, 3, "run", "--url", dying, "--traces", sessions, "--timing", "none", "--out", dir+"/dead")
+
+	fleet := []string{"run", "--url", working, "--traces", sessions, "--timing", "none", "--duration", "3", "--out", dir + "/fleet"}
+	for _, use := range []float64{0.05, 0.95} {
+		worker := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintln(w, "vllm:kv_cache_usage_perc", use)
+		}))
+		t.Cleanup(worker.Close)
+		fleet = append(fleet, "--metrics-url", worker.URL)
+	}
+	reprise(t, 0, fleet...)
 }
 
 func serveMock(t *testing.T, reply func(*mock.Call)) string {
