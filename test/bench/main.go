@@ -64,7 +64,8 @@ func (b *bench) run(names []string) error {
 			return fmt.Errorf("no part is called %q", name)
 		}
 		if err := parts[name](); err != nil {
-			return err
+			fmt.Printf("the part %s FAILED: %v\n", name, err)
+			b.missed++
 		}
 	}
 	if b.missed > 0 {
@@ -124,10 +125,11 @@ func (b *bench) flatOut(m *mock, users string, traces ...string) (ours, bare cos
 	for _, path := range traces {
 		command = append(command, "--traces", path)
 	}
-	ours, err = measure(nil, command...)
-	// Flat out, a client is rightly told that it was late. Its cost is what matters here.
-	s, _ := summary.Of(dir, store.DefaultSLO)
-	if err != nil && (s == nil || !s.Verdict.Has(summary.LateClient) || s.Requests.OK != s.Requests.Sent) {
+	if ours, err = measure(nil, command...); err != nil && !isOnlyTooFast(dir) {
+		return ours, bare, err
+	}
+	s, err := summary.Of(dir, store.DefaultSLO)
+	if err != nil {
 		return ours, bare, err
 	}
 	var sizes bytes.Buffer
@@ -142,6 +144,18 @@ func (b *bench) flatOut(m *mock, users string, traces ...string) (ours, bare cos
 	fmt.Printf(line, n,
 		1000*ours.cpu.Seconds()/n, n/ours.wall.Seconds(), 1000*bare.cpu.Seconds()/n, n/bare.wall.Seconds())
 	return ours, bare, err
+}
+
+// isOnlyTooFast reports whether a run is invalid only for its times. Flat out, a client is rightly told that it was late,
+// or that replies came in bursts. Its cost is what matters then.
+func isOnlyTooFast(dir string) bool {
+	s, err := summary.Of(dir, store.DefaultSLO)
+	if err != nil || s.Verdict.Valid || s.Requests.Failed > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(s.Verdict.Findings, func(f summary.Finding) bool {
+		return f.Severity == summary.Invalid && f.Code != summary.LateClient && f.Code != summary.BufferedStream
+	})
 }
 
 // pacedMock has the flags of a mock that takes its time.
