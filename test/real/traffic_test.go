@@ -132,12 +132,38 @@ func TestTrafficOfPublicTranscripts(t *testing.T) {
 	files, _ := filepath.Glob(installed(t, "traffic/claude_code_log-*/dev-docs/messages/claude-code/*/*.jsonl"))
 	samples, _ := filepath.Glob("../../internal/cli/testdata/traffic/claude-code/*.jsonl")
 	files = append(files, samples...)
-	const count = `map(.message? | select(.usage)) | group_by(.id) | map(last.usage) |
-		[length, (map(.input_tokens + .cache_read_input_tokens + .cache_creation_input_tokens) | add),
-		(map(.output_tokens) | add)] | join(" ")`
-	want := strings.TrimSpace(string(output(t, 0, append([]string{"jq", "-rs", count}, files...)...)))
-	total := importTraffic(t, files...).Sum(0)
-	if got := fmt.Sprint(total.Requests, total.InputTokens, total.OutputTokens); got != want || total.Requests < 20 {
-		t.Errorf("requests, input and output are %s, and jq counts %s", got, want)
+	const query = `map(.message? | select(.usage)) | group_by(.id) | map({
+		In: (last.usage | .input_tokens + .cache_read_input_tokens + .cache_creation_input_tokens),
+		Out: last.usage.output_tokens, IsFinal: (last.stop_reason != null),
+		Bytes: (map(.content[] | .text, .thinking, .name, .input | values | tojson | utf8bytelength) | add)})`
+	var replies []struct {
+		In, Out, Bytes int
+		IsFinal        bool
+	}
+	if err := json.Unmarshal(output(t, 0, append([]string{"jq", "-s", query}, files...)...), &replies); err != nil {
+		t.Fatal(err)
+	}
+	// No two of these prompts have the same length.
+	imported := map[int]int{}
+	for _, session := range importTraffic(t, files...).Traces {
+		for request := range session.All() {
+			imported[int(request.In)] = int(request.Out)
+		}
+	}
+	if len(imported) != len(replies) || len(replies) < 20 {
+		t.Errorf("%d requests are imported, and jq counts %d", len(imported), len(replies))
+	}
+	for _, reply := range replies {
+		// A count that is not final may give way to the text's size, and must if it is a hundredth of that.
+		least, most := reply.Out, reply.Out
+		if !reply.IsFinal {
+			most = max(most, reply.Bytes/4)
+		}
+		if reply.Bytes > 100*reply.Out {
+			least = reply.Bytes / 8
+		}
+		if out := imported[reply.In]; out < least || out > most {
+			t.Errorf("the reply to %d tokens has %d, and not %d to %d", reply.In, out, least, most)
+		}
 	}
 }
