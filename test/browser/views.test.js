@@ -83,7 +83,7 @@ inEachBrowser((open) => {
     check.assertHas(cards.Remedy, "More memory", "200 GiB");
     check.assertHas(cards.Best, "200 GiB", "USD 6.00 an hour");
     // Nine of a session's ten prompts extend the one before, which only the fleet that holds finds in its cache.
-    const [, cached, fresh] = (await tab.text(".brief")).match(/(\S+) million cached, (\S+) million new/);
+    const [, cached, fresh] = (await tab.text(".brief")).match(/([\d.]+) million cached, ([\d.]+) million new/);
     assert.ok(cached / fresh > 8, `${cached} and ${fresh}`);
     const [failed, saved] = readJSON("day", "answer.json").configurations;
     const course = Object.fromEntries((await tab.rows("day2")).map((row) => [row.From, row]));
