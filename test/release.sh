@@ -28,5 +28,5 @@ for program in "$work/$name/reprise" "$work/bin/reprise"; do
 done
 
 cd "$work/clone"
-for tool in sh bash sleep sed chmod cat head; do ln -s "$(type -P "$tool")" "$work/path"; done
+for tool in sh bash sleep sed grep chmod cat head ls mkdir rm seq touch wc; do ln -s "$(type -P "$tool")" "$work/path"; done
 env -u REPRISE_TRACES -u REPRISE_LONG PATH="$work/path" CGO_ENABLED=0 go test ./...
