@@ -150,7 +150,7 @@ func (b *bench) flatOut(m *mock, users string, traces ...string) (ours, bare cos
 // or that replies came in bursts. Its cost is what matters then.
 func isOnlyTooFast(dir string) bool {
 	s, err := summary.Of(dir, store.DefaultSLO)
-	if err != nil || s.Verdict.Valid || s.Requests.Failed > 0 {
+	if err != nil || s.Verdict.Valid || s.Requests.OK != s.Requests.Sent {
 		return false
 	}
 	return !slices.ContainsFunc(s.Verdict.Findings, func(f summary.Finding) bool {
