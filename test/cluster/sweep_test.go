@@ -100,18 +100,27 @@ func (u *team) capacities(out string) map[any]any {
 
 func TestEachEndOfAPodGivesItsCauseAndFreesItsGPUs(t *testing.T) {
 	u := newTeam(t, 2)
-	u.reprise(simulators+endless+" --users 1,2,3 --offload off --parallel 1 --detach"+onCluster, 0)
+	u.reprise(simulators+endless+" --users 1,2,3,4 --offload off --parallel 1 --detach"+onCluster, 0)
 	// Each of these cells can start only on the GPUs that the one before has given back.
 	pods := "/api/v1/namespaces/" + u.name + "/pods/"
 	check(plane.api.Call(http.MethodDelete, pods+u.awaitLoad("tp2_users1_offloadoff").Metadata.Name, nil, nil))
 	plane.kubelet.KillForMemory(u.name, u.awaitLoad("tp2_users2_offloadoff").Metadata.Name)
-	name := u.awaitLoad("tp2_users3_offloadoff").Metadata.Name
-	eviction := kubelet.Map{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": kubelet.Map{"name": name}}
-	check(plane.api.Call(http.MethodPost, pods+name+"/eviction", eviction, nil))
+	u.evict(u.awaitLoad("tp2_users3_offloadoff").Metadata.Name)
+
+	// This pod is evicted and gone between two looks of the keeper.
+	unseen := u.awaitLoad("tp2_users4_offloadoff").Metadata.Name
+	keeper := u.pods("!reprise/task")[0].Metadata.Name
+	plane.kubelet.Signal(u.name, keeper, syscall.SIGSTOP)
+	u.evict(unseen)
+	plane.kubelet.Signal(u.name, unseen, syscall.SIGKILL)
+	u.await("the end of the evicted pod", func() bool { return len(u.pods("reprise/task")) == 0 })
+	plane.kubelet.Signal(u.name, keeper, syscall.SIGCONT)
+
 	u.reprise("sweep run --out out", 3)
 	u.ended("tp2_users1_offloadoff", "partial", "its pod was deleted")
 	u.ended("tp2_users2_offloadoff", "failed", "OOMKilled")
 	u.ended("tp2_users3_offloadoff", "partial", "evicted")
+	u.ended("tp2_users4_offloadoff", "failed", "evicted")
 	u.equal("a deleted pod's records came back", u.read("out/tp2_users1_offloadoff/summary.json", "requests", "ok") != 0.0, true)
 	u.awaitNothingLeft()
 }

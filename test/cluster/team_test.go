@@ -173,6 +173,11 @@ func (u *team) pods(label string) []kubelet.Pod {
 	return all.Items
 }
 
+func (u *team) evict(pod string) {
+	eviction := kubelet.Map{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": kubelet.Map{"name": pod}}
+	check(plane.api.Call(http.MethodPost, "/api/v1/namespaces/"+u.name+"/pods/"+pod+"/eviction", eviction, nil))
+}
+
 // awaitLoad returns the pod of a cell whose run has recorded a request.
 func (u *team) awaitLoad(cell string) (pod kubelet.Pod) {
 	u.Helper()

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -108,6 +109,11 @@ func (k *Kubelet) find(namespace, name string) *worker {
 
 // KillForMemory does to a pod's containers what the kernel does at their limit.
 func (k *Kubelet) KillForMemory(namespace, name string) { k.find(namespace, name).kill("OOMKilled") }
+
+// Signal reaches all processes of a pod.
+func (k *Kubelet) Signal(namespace, name string, signal syscall.Signal) {
+	k.find(namespace, name).signal(signal)
+}
 
 func (k *Kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
 	pod := k.find(r.PathValue("namespace"), r.PathValue("pod"))

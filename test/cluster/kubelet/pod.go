@@ -183,10 +183,16 @@ func (w *worker) probe(c Container) bool {
 
 func (w *worker) kill(reason string) {
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.killedFor = reason
+	w.mu.Unlock()
+	w.signal(syscall.SIGKILL)
+}
+
+func (w *worker) signal(signal syscall.Signal) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	for _, process := range w.processes {
-		_ = syscall.Kill(-process.Pid, syscall.SIGKILL)
+		_ = syscall.Kill(-process.Pid, signal)
 	}
 }
 

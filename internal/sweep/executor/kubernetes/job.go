@@ -75,10 +75,14 @@ func (s *scheduler) jobOf(name string, number int, cells []*sweep.Cell, template
 	if cluster.ResourcesOf(cells[0]).GPUs > 0 && !s.NoExclusive {
 		keepApart(pod)
 	}
-	// A second try would be taken for the first, and the same command runs failed cells again.
 	return object.Object{
 		"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata,
-		"spec": object.Object{"backoffLimit": 0, "template": pod},
+		"spec": object.Object{
+			// A second try would be taken for the first, and the same command runs failed cells again.
+			"backoffLimit":     0,
+			"podFailurePolicy": keeper.EvictionPolicy(),
+			"template":         pod,
+		},
 	}
 }
 

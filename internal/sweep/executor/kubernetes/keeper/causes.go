@@ -48,9 +48,12 @@ func (o Obstacle) Patience(queueTimeout float64) time.Duration {
 	return 1<<63 - 1
 }
 
+// disrupted is the condition of a pod that the cluster has evicted or preempted.
+const disrupted = "DisruptionTarget"
+
 // Diagnose reads a pod's status. The event is the pod's latest, and may be nil.
 func Diagnose(pod, event object.Object) Obstacle {
-	if disruption := condition(pod, "DisruptionTarget"); object.Text(disruption, "status") == "True" {
+	if disruption := condition(pod, disrupted); object.Text(disruption, "status") == "True" {
 		return Obstacle{Fatal, "was evicted: " + explanation(disruption)}
 	}
 	switch status := object.Map(pod, "status"); object.Text(status, "reason") {
@@ -89,11 +92,19 @@ func Diagnose(pod, event object.Object) Obstacle {
 	return Obstacle{}
 }
 
+// EvictionPolicy has a Job note that its pod was evicted, since the pod may be gone before the keeper looks again.
+func EvictionPolicy() object.Object {
+	rule := object.Object{"action": "FailJob", "onPodConditions": []any{object.Object{"type": disrupted, "status": "True"}}}
+	return object.Object{"rules": []any{rule}}
+}
+
 // DiagnoseJob is for a Job that has no pod. The event is the Job's latest, and may be nil.
 func DiagnoseJob(job, event object.Object) Obstacle {
 	switch {
 	case object.Get(job, "spec", "suspend") == true:
 		return Obstacle{Held, "is held by its queue"}
+	case object.Text(condition(job, "Failed"), "reason") == "PodFailurePolicy":
+		return Obstacle{Fatal, "was evicted"}
 	case object.Text(condition(job, "Failed"), "status") == "True":
 		return Obstacle{Fatal, "was deleted"}
 	case object.Text(event, "reason") != "FailedCreate":

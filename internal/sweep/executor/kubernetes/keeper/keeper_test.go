@@ -51,6 +51,17 @@ func TestDiagnose(t *testing.T) {
 	}
 }
 
+func TestATaskEndsWellIfItsPodWasClearedAwayAfterItsWork(t *testing.T) {
+	done := &task{}
+	done.state.Phase = Running
+	k := &keeper{env: &system.Env{}, tasks: []*task{done}}
+	job := parse(t, "status: {conditions: [{type: Complete, status: 'True'}]}")[0]
+	k.watch(t.Context(), done, view{job: job})
+	if done.state.Phase != Leaving || done.state.Cause != "" {
+		t.Errorf("it is %s, with the cause %q", done.state.Phase, done.state.Cause)
+	}
+}
+
 func TestWaitingForTheSweepsOwnGPUsDoesNotCount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		first, second, held := &task{}, &task{}, &task{}

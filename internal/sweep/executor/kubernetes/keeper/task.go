@@ -44,6 +44,15 @@ func (v view) pod() object.Object {
 	return nil
 }
 
+// hasEndedWell goes by the Job if its pod is gone, as one that has ended may be cleared away at any time.
+func (v view) hasEndedWell() bool {
+	pod := v.pod()
+	if pod == nil {
+		return object.Text(condition(v.job, "Complete"), "status") == "True"
+	}
+	return object.Text(ProgramState(pod), "terminated", "exitCode") == "0" && !hasSuffered(pod)
+}
+
 // serverPods are those of the user's manifests that are to stay.
 func (v view) serverPods() []object.Object {
 	return slices.DeleteFunc(slices.Clone(v.pods), func(pod object.Object) bool {
@@ -106,7 +115,7 @@ func (k *keeper) watch(ctx context.Context, t *task, v view) {
 	case change != "":
 		k.leave(ctx, t, v, change)
 		return
-	case object.Text(ProgramState(pod), "terminated", "exitCode") == "0" && !hasSuffered(pod):
+	case v.hasEndedWell():
 		k.leave(ctx, t, v, "")
 		return
 	case v.job == nil:
