@@ -9,29 +9,44 @@ type CohortPick struct {
 	Cohort *Cohort
 }
 
-// Kinds are the kinds of GPU that need a price for a ranking by cost.
-func (k *Cohort) Kinds() []string {
+// KindsOf lists the kinds of GPU of some configurations or options, in the order in which they first come.
+func KindsOf[T interface{ kind() string }](items []T) []string {
 	var kinds []string
-	for _, c := range withEvidence(k.Configurations) {
-		if !slices.Contains(kinds, c.Hardware) {
-			kinds = append(kinds, c.Hardware)
+	for _, item := range items {
+		if !slices.Contains(kinds, item.kind()) {
+			kinds = append(kinds, item.kind())
 		}
 	}
 	return kinds
+}
+
+func (c *Configuration) kind() string { return c.Hardware }
+
+// Kinds are the kinds of GPU that need a price for a ranking by cost.
+func (k *Cohort) Kinds() []string { return KindsOf(withEvidence(k.Configurations)) }
+
+// carriers are the configurations that could be the best.
+func (k *Cohort) carriers() []*Configuration {
+	return slices.DeleteFunc(withEvidence(k.Configurations), func(c *Configuration) bool {
+		return c.Capacity.Met == 0 || c.isUseless()
+	})
+}
+
+// BestOn is the best configuration on one kind of GPU, or nil if none meets the SLO there.
+func (k *Cohort) BestOn(kind string) *Configuration {
+	own := slices.DeleteFunc(k.carriers(), func(c *Configuration) bool { return c.Hardware != kind })
+	return rankBy(own, k.By, k.takes).Best
 }
 
 func (c *Configuration) bid() bid { return bid{c.offer(0), c.PerHour()} }
 
 // Picks needs a cohort in which every configuration knows its GPUs.
 func (k *Cohort) Picks() []CohortPick {
-	carriers := slices.DeleteFunc(withEvidence(k.Configurations), func(c *Configuration) bool {
-		return c.Capacity.Met == 0 || c.isUseless()
-	})
-	all := picksAmong(carriers, (*Configuration).bid)
+	all := picksAmong(k.carriers(), (*Configuration).bid)
 	var picks []CohortPick
 	for _, p := range all {
-		ranked := k.heldAgainst(p.Best, nil, 1)
-		ranked.Configurations, ranked.Rivals = k.Configurations, nil
+		ranked := *k
+		ranked.By, ranked.Best, ranked.Rivals = ByCost, p.Best, nil
 		for _, c := range k.Candidates() {
 			limit, mayBe := k.rivalry(p.Best, c, all)
 			if mayBe && limit.alwaysHolds() {
@@ -40,12 +55,12 @@ func (k *Cohort) Picks() []CohortPick {
 				p.Challengers = append(p.Challengers, Challenger[*Configuration]{c, limit})
 			}
 		}
-		picks = append(picks, CohortPick{p, ranked})
+		picks = append(picks, CohortPick{p, &ranked})
 	}
 	return picks
 }
 
-// heldAgainst ranks a configuration and another, which may be nil, as if the other took so many times its money.
+// heldAgainst ranks a configuration and another, as if the other took so many times its money.
 func (k *Cohort) heldAgainst(best, other *Configuration, ratio float64) *Cohort {
 	ranked := *k
 	ranked.Configurations = []*Configuration{best}

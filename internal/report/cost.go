@@ -114,11 +114,6 @@ func (r *Report) cohortCost(k *answer.Cohort) point {
 
 // otherKindsText states the price of each kind of GPU that lost by its cost.
 func (r *Report) otherKindsText(k *answer.Cohort) string {
-	costs := map[string]float64{}
-	for _, p := range k.Picks() {
-		kind, cost := p.Best.Hardware, *p.Best.CostPerUserHour
-		costs[kind] = min(cost, cmp.Or(costs[kind], cost))
-	}
 	var texts []string
 	for _, kind := range k.Kinds() {
 		price := r.Prices.Of(kind)
@@ -126,8 +121,8 @@ func (r *Report) otherKindsText(k *answer.Cohort) string {
 			continue
 		}
 		outcome := "none meets the SLO"
-		if costs[kind] > 0 {
-			outcome = "the best costs " + money(r.Currency, costs[kind]) + " a user"
+		if best := k.BestOn(kind); best != nil {
+			outcome = "the best costs " + money(r.Currency, *best.CostPerUserHour) + " a user"
 		}
 		texts = append(texts, fmt.Sprintf("On %s at %s, %s.", cmp.Or(kind, "other GPUs"), money(r.Currency, price), outcome))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"reprise/internal/answer"
 	"reprise/internal/answer/size"
 	"reprise/internal/store"
 )
@@ -47,7 +48,7 @@ func (s Size) choice() *choice {
 	if len(s.Picks) < 2 {
 		return nil
 	}
-	c := &choice{Kinds: s.Kinds(), Key: s.optionName(s.Options[0])}
+	c := &choice{Kinds: answer.KindsOf(s.Options), Key: s.optionName(s.Options[0])}
 	for _, p := range s.Picks {
 		c.Picks = append(c.Picks, s.pickData(p))
 	}
@@ -69,7 +70,7 @@ func (s Size) pickData(p size.Pick) pickData {
 		Key:       s.optionName(p.Best),
 		Limits:    p.Limits,
 		Points:    picked.points(cost, doubt),
-		Contested: picked.points(cost, sentences("Other GPUs may do as well: {challengers}.", doubt)),
+		Contested: picked.points(cost, sentences(mayDoAsWell("{challengers}"), doubt)),
 	}
 	for _, c := range p.Challengers {
 		data.Challengers = append(data.Challengers, challengerData{gpusText(c.Rival), c.Rival.Hardware, c.Limit})

@@ -165,8 +165,10 @@ func (s Size) rivalsText() string {
 	for _, o := range s.Rivals {
 		fleets = append(fleets, s.fleetAndCost(o))
 	}
-	return "Other GPUs may do as well: " + andList(fleets) + "."
+	return mayDoAsWell(andList(fleets))
 }
+
+func mayDoAsWell(fleets string) string { return "Other GPUs may do as well: " + fleets + "." }
 
 // fleetAndCost is like "12 b200 GPUs (USD 43,800 a month)".
 func (s Size) fleetAndCost(o *answer.Option) string {

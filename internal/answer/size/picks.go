@@ -26,16 +26,6 @@ func (s *Sizer) answerFor(p answer.Pick[*answer.Option], r Result, concluded *an
 	return Pick{p, &r}
 }
 
-// Kinds are the kinds of GPU that have an option.
-func (r *Result) Kinds() []string {
-	var kinds []string
-	for _, o := range r.Options {
-		kinds = append(kinds, o.Hardware)
-	}
-	slices.Sort(kinds)
-	return slices.Compact(kinds)
-}
-
 // MayMissCheaper reports whether a search by cost could find a fleet that this search, for the fewest GPUs, passed
 // over. It looked at each kind of GPU by itself only for the best model, and at no smaller tier that takes more GPUs.
 func (r *Result) MayMissCheaper() bool {

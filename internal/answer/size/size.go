@@ -357,8 +357,9 @@ func (s *Sizer) detail(ctx context.Context, r *Result, picks []answer.Pick[*answ
 		mayBeBought[p.Best] = true
 	}
 	var jobs []func() error
+	leaders := answer.Leaders(r.Options)
 	for _, o := range r.Options {
-		if mayBeBought[o] || slices.Contains(answer.Leaders(r.Options), o) {
+		if mayBeBought[o] || slices.Contains(leaders, o) {
 			jobs = append(jobs, func() error { return s.findRange(ctx, o) })
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"reprise/internal/base/format"
-
 	"reprise/internal/deploy"
 )
 
