@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 
@@ -71,11 +73,11 @@ func (t trial) mockFlags() []string {
 }
 
 func (o outcome) print(t trial, client string) {
-	load, errors := "no delays", "-"
+	load, timing := "no delays", "-"
 	if t.gaps {
-		load, errors = "gaps", fmt.Sprintf("%.1f ms, %.1f ms", o.errorMS[0], o.errorMS[1])
+		load, timing = "gaps", fmt.Sprintf("%.1f ms, %.1f ms", o.errorMS[0], o.errorMS[1])
 	}
-	fmt.Printf("%3d users, %-9s %-8s %12.2f s %9.2f ms %6.0f MB %11.1f %24s\n", t.users, load, client, o.toFirstRequest, o.cpuMS, o.peakMB, o.rate, errors)
+	fmt.Printf("%3d users, %-9s %-8s %12.2f s %9.2f ms %6.0f MB %11.1f %24s\n", t.users, load, client, o.toFirstRequest, o.cpuMS, o.peakMB, o.rate, timing)
 }
 
 func (b *bench) runReprise(m *mock, t trial, traces string) (o outcome, err error) {
@@ -84,7 +86,11 @@ func (b *bench) runReprise(m *mock, t trial, traces string) (o outcome, err erro
 	if !t.gaps {
 		command = append(command, "--timing", "none")
 	}
-	if o.watched, err = watch(m, nil, command...); err != nil {
+	o.watched, err = watch(m, nil, command...)
+	if _, hasExited := errors.AsType[*exec.ExitError](err); hasExited && !t.gaps && isOnlyTooFast(dir) {
+		return o, nil
+	}
+	if err != nil {
 		return o, err
 	}
 	s, err := summary.Of(dir, store.DefaultSLO)

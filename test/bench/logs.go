@@ -6,9 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"time"
 )
 
@@ -56,38 +54,35 @@ func eachPrompt(rng *rand.Rand, session, repeats int, write func(second int, mes
 	}
 }
 
-// writeLog takes a path, a format, and the counts of sessions and repeats. It runs as a process of its own, since
-// Linux counts a parent's peak memory in its child's.
-func writeLog(args []string) error {
-	file, err := os.Create(args[0])
+func writeLog(path, format string, sessions, repeats int) error {
+	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	sessions, _ := strconv.Atoi(args[2])
-	repeats, _ := strconv.Atoi(args[3])
 	w := bufio.NewWriter(file)
 	rng := rand.New(rand.NewPCG(1, 1))
 	for session := range sessions {
-		logWriters[args[1]](w, rng, session, repeats)
+		logWriters[format](w, rng, session, repeats)
 	}
 	return w.Flush()
 }
 
 // importLogs reads logs of the same sessions on both cores, with their text once and five times.
 func (b *bench) importLogs() error {
-	for _, c := range []struct{ format, sessions string }{
-		{"LiteLLM", "20"}, {"OpenTelemetry", "20"}, {"Claude Code", "500"},
-	} {
-		once, _, err := b.importLog(c.format, c.sessions, "1")
+	for _, c := range []struct {
+		format   string
+		sessions int
+	}{{"LiteLLM", 20}, {"OpenTelemetry", 20}, {"Claude Code", 500}} {
+		once, _, err := b.importLog(c.format, c.sessions, 1)
 		if err != nil {
 			return err
 		}
-		fivefold, megabytes, err := b.importLog(c.format, c.sessions, "5")
+		fivefold, megabytes, err := b.importLog(c.format, c.sessions, 5)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%.0f MB from %s, in %s sessions: %.0f MB for each second of CPU, and %.0f MB of memory\n",
+		fmt.Printf("%.0f MB from %s, in %d sessions: %.0f MB for each second of CPU, and %.0f MB of memory\n",
 			megabytes, c.format, c.sessions, megabytes/fivefold.cpu.Seconds(), fivefold.peakMB)
 		b.showLeast("imported in a second", megabytes/fivefold.wall.Seconds(), "MB", 100)
 		b.show("memory for five times the text, over once", fivefold.peakMB/once.peakMB, "x", 1.5)
@@ -95,10 +90,10 @@ func (b *bench) importLogs() error {
 	return nil
 }
 
-func (b *bench) importLog(format, sessions, repeats string) (c cost, megabytes float64, err error) {
+func (b *bench) importLog(format string, sessions, repeats int) (c cost, megabytes float64, err error) {
 	path := filepath.Join(b.work, "log.jsonl")
 	defer os.Remove(path)
-	if err := exec.Command(os.Args[0], "log", path, format, sessions, repeats).Run(); err != nil {
+	if err := writeLog(path, format, sessions, repeats); err != nil {
 		return c, 0, err
 	}
 	info, err := os.Stat(path)

@@ -24,8 +24,6 @@ func main() {
 		err = serveMock(args[1:])
 	case len(args) == 3 && args[0] == "bare":
 		err = bareLoop(args[1:])
-	case len(args) == 5 && args[0] == "log":
-		err = writeLog(args[1:])
 	case len(args) >= 3:
 		err = (&bench{reprise: args[0], traces: args[1], work: args[2]}).run(args[3:])
 	default:

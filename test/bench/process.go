@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -17,7 +19,16 @@ import (
 const clientCore, mockCore = "0", "1"
 
 func onCore(core string, command ...string) *exec.Cmd {
+	forgetPeakMemory()
 	return exec.Command("taskset", append([]string{"-c", core}, command...)...)
+}
+
+// forgetPeakMemory keeps what an earlier part took out of a child's peak, which Linux starts at its parent's.
+func forgetPeakMemory() {
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		log.Fatal(err)
+	}
 }
 
 type mock struct {

@@ -28,6 +28,7 @@ type reading struct {
 }
 
 // watch runs a client on its core, and samples it and the mock from outside, so that all clients are measured alike.
+// A client that exits with an error still has its figures.
 func watch(m *mock, env []string, command ...string) (w watched, err error) {
 	var output bytes.Buffer
 	cmd := onCore(clientCore, command...)
@@ -72,12 +73,17 @@ func watch(m *mock, env []string, command ...string) (w watched, err error) {
 			}
 		}
 	}()
-	err = cmd.Wait()
+	failure := cmd.Wait()
 	close(ended)
-	if <-sampled; err != nil || last.served == first.served {
-		return w, fmt.Errorf("%v: %v, after %d requests and %.0f MB\n%s", command, err, last.served, w.peakMB, output.Bytes()[max(0, output.Len()-4000):])
+	<-sampled
+	end := output.Bytes()[max(0, output.Len()-4000):]
+	if last.served == first.served {
+		return w, fmt.Errorf("%v: too few requests to measure, and the exit was %v\n%s", command, failure, end)
 	}
 	arrived, _, err := m.progress()
+	if err == nil && failure != nil {
+		err = fmt.Errorf("%v: %w, after %d requests and %.0f MB\n%s", command, failure, last.served, w.peakMB, end)
+	}
 	requests := float64(last.served - first.served)
 	w.toFirstRequest, w.peakMB = arrived.Sub(started).Seconds(), max(w.peakMB, peakMB(cmd))
 	w.cpuMS, w.rate = 1000*(last.cpu-first.cpu)/requests, requests/last.at.Sub(first.at).Seconds()
