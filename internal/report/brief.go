@@ -93,7 +93,7 @@ func choicePoint(k *answer.Cohort) point {
 	if best.Range.IsWide() {
 		users := withUsers(span(best.Range.Low, best.Range.High))
 		const text = "%s. It could carry anything from %s within the SLO. %s The middle of the prediction is %s, with %s."
-		p.Gist, p.Text = users, fmt.Sprintf(text, name, users, narrowing, usersText(best), rate)
+		p.Gist, p.Text = users, fmt.Sprintf(text, name, users, narrowing(best.Prediction()), usersText(best), rate)
 		p.Text = sentences(p.Text, basisText(k))
 		return p
 	}

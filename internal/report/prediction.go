@@ -44,8 +44,13 @@ func trustStatements(k *answer.Cohort) (block []statement) {
 	return block
 }
 
-// narrowing follows a range that is too wide to decide by.
-const narrowing = "To narrow that, run `reprise profile` on one replica for ten minutes, and give that to --calibrate."
+// narrowing follows a range that is too wide to decide by. Those who have measured the server are not sent to do so again.
+func narrowing(p *store.Prediction) string {
+	if p != nil && p.Evidence == deploy.SameServer {
+		return "That already rests on your own measurements, so run agents against the server to narrow it."
+	}
+	return "To narrow that, run `reprise profile` on one replica for ten minutes, and give that to --calibrate."
+}
 
 var evidenceTexts = map[deploy.Evidence]string{
 	deploy.SameServer:  "The prediction rests on your own measurements of this server.",

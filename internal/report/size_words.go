@@ -120,7 +120,8 @@ func (s Size) purchaseText() string {
 	}
 	const text = "%s it could take %s, which is too wide a range to buy by. %s What follows is for the middle of the " +
 		"prediction, %s in %s."
-	return fmt.Sprintf(text, subject, s.gist(), narrowing, gpusText(best), format.Plural(best.Nodes, "node"))
+	advice := narrowing(&best.Loaded.Prediction.Prediction)
+	return fmt.Sprintf(text, subject, s.gist(), advice, gpusText(best), format.Plural(best.Nodes, "node"))
 }
 
 // gist is the GPUs of the best fleet, or their range if that is too wide.
